@@ -1,0 +1,89 @@
+package arena
+
+// ID is an entry's position in its log, counting from 1. Zero means none.
+type ID uint32
+
+// Type says what an entry is. The numbers are the stored format.
+type Type uint8
+
+// Transcript rows. They form the tree, and their content is the row of the same name.
+const (
+	System    Type = 1
+	User      Type = 2
+	Assistant Type = 3 // Ordinal is its number of calls; Ref, the attempt that streamed it
+	Tool      Type = 4 // Ref and Ordinal name its call; Ref is zero for an orphan
+	Compact   Type = 5 // Ref is the first row that stays in the context
+	Fold      Type = 6 // Ref is the first row that it covers
+)
+
+// Entries that change how rows are read. They apply in log order, on every branch.
+const (
+	Select   Type = 16 // Ref is the new leaf
+	Pin      Type = 17 // Ref is the row; the Pinned flag is its new state
+	Edit     Type = 18 // Ref is the row; the content replaces the row's
+	Drop     Type = 19 // Ref is the row
+	Settings Type = 20
+	Rebind   Type = 21 // a provider refused earlier reasoning as bound to another prefix
+)
+
+// Entries of the turn logic, which alone knows their content.
+const (
+	Receipt  Type = 32
+	Begin    Type = 33
+	Queued   Type = 34
+	Taken    Type = 35
+	Intent   Type = 36
+	Asked    Type = 37
+	Decided  Type = 38
+	Spent    Type = 39
+	Stopping Type = 40
+	End      Type = 41
+	Forked   Type = 42
+	Subtask  Type = 43
+	Reserved Type = 44
+	Renewed  Type = 45
+)
+
+// IsRow reports whether entries of this type are transcript rows.
+func (t Type) IsRow() bool { return System <= t && t <= Fold }
+
+func (t Type) known() bool {
+	return t.IsRow() || Select <= t && t <= Rebind || Receipt <= t && t <= Renewed
+}
+
+// Flags are the facts about an entry that are read without decoding it.
+type Flags uint8
+
+// The flags.
+const (
+	Pinned  Flags = 1 << iota // on a row: pinned when it was made
+	Failed                    // on a Tool row: an error result
+	Signed                    // on an Assistant row: it has opaque parts
+	Unbound                   // on an Assistant row: not produced under the prefix that precedes it in this log
+	Blobs                     // on a row: it names blobs
+	Rebinds                   // on any entry: it changes the prefix of later requests
+	Joins                     // on a Taken entry: the input joins the running turn
+)
+
+// Kind is all that traversal needs to know about an entry.
+type Kind struct {
+	Type    Type
+	Flags   Flags
+	Ordinal uint16
+	Ref     ID
+}
+
+// Has reports whether the flag is set.
+func (k Kind) Has(f Flags) bool { return k.Flags&f != 0 }
+
+// mustUnderstand makes a reader that does not know the type refuse the log.
+// Every type above has it; a later type that is safe to skip can go without.
+const mustUnderstand = 0x80
+
+func (k Kind) pack() uint64 {
+	return uint64(k.Type) | mustUnderstand | uint64(k.Flags)<<8 | uint64(k.Ordinal)<<16 | uint64(k.Ref)<<32
+}
+
+func unpack(n uint64) Kind {
+	return Kind{Type: Type(n) &^ mustUnderstand, Flags: Flags(n >> 8), Ordinal: uint16(n >> 16), Ref: ID(n >> 32)}
+}

@@ -1,0 +1,143 @@
+// Package messages is Quire's vocabulary: the six kinds of transcript row, the
+// commands that a session takes and the events that it gives, with their CBOR
+// and JSON forms.
+//
+// The integer CBOR keys are the stored format. A key is never reused.
+package messages
+
+// Message is one transcript row: a [System], [User], [Assistant], [Tool],
+// [Compact] or [Fold], always as a value.
+type Message interface {
+	// Head returns the fields that every kind has.
+	Head() Header
+	withHead(Header) Message
+}
+
+// Header holds the fields that every row has.
+type Header struct {
+	// ID is unique within a session. The session assigns it to rows that it makes.
+	ID string `cbor:"1,keyasint,omitempty" json:"id"`
+	// CreatedAt is kept as written. The session writes RFC 3339, in UTC.
+	CreatedAt string `cbor:"2,keyasint,omitempty" json:"createdAt"`
+	// Pinned rows stay in the model's context, word for word, through compactions and folds.
+	Pinned bool `cbor:"3,keyasint,omitempty" json:"pinned"`
+}
+
+// Head implements [Message].
+func (h Header) Head() Header { return h }
+
+// System is an instruction that came with an imported history. System rows at
+// the start of a branch join the agent's system prompt.
+type System struct {
+	Header
+	Content string `cbor:"4,keyasint,omitempty" json:"content"`
+}
+
+// User is input to the model.
+type User struct {
+	Header
+	Content     string       `cbor:"4,keyasint,omitempty" json:"content"`
+	Trust       *Trust       `cbor:"5,keyasint,omitempty" json:"trust,omitempty"`
+	Attachments []Attachment `cbor:"6,keyasint,omitempty" json:"attachments,omitempty"`
+}
+
+// NewUser returns a user row, with or without attachments.
+func NewUser(content string, attachments ...Attachment) User {
+	return User{Content: content, Attachments: attachments}
+}
+
+// Assistant is one reply of a model.
+type Assistant struct {
+	Header
+	Content   string     `cbor:"4,keyasint,omitempty" json:"content"`
+	Reasoning string     `cbor:"5,keyasint,omitempty" json:"reasoningContent,omitempty"`
+	ToolCalls []ToolCall `cbor:"6,keyasint,omitempty" json:"toolCalls,omitempty"`
+	Origin    Origin     `cbor:"7,keyasint,omitzero" json:"origin,omitzero"`
+	Usage     Usage      `cbor:"8,keyasint,omitzero" json:"usage,omitzero"`
+	Stop      Stop       `cbor:"9,keyasint,omitempty" json:"stop,omitempty"`
+	// Parts gives the order in which the provider produced the reply. It is
+	// present only if the provider attached something that it wants back.
+	Parts []Part `cbor:"10,keyasint,omitempty" json:"parts,omitempty"`
+}
+
+// Tool is the result of one tool call.
+type Tool struct {
+	Header
+	CallID string `cbor:"4,keyasint,omitempty" json:"toolCallId"`
+	// Summary is the text that the model sees.
+	Summary string `cbor:"5,keyasint,omitempty" json:"summary"`
+	IsError bool   `cbor:"6,keyasint,omitempty" json:"isError"`
+	// Output names the whole payload, where Summary holds only a part of it.
+	Output *OutputRef `cbor:"7,keyasint,omitempty" json:"output,omitempty"`
+	Trust  *Trust     `cbor:"8,keyasint,omitempty" json:"trust,omitempty"`
+	// ProcessID names what did the work. For a subagent it is the child session.
+	ProcessID   string       `cbor:"9,keyasint,omitempty" json:"processId,omitempty"`
+	Attachments []Attachment `cbor:"10,keyasint,omitempty" json:"attachments,omitempty"`
+}
+
+// Compact marks a compaction. In the model's context its summary stands for
+// all earlier rows, except pinned ones and the KeptCount rows just before it.
+type Compact struct {
+	Header
+	Summary string `cbor:"4,keyasint,omitempty" json:"summary"`
+	// DroppedCount is the number of rows that left the context.
+	DroppedCount int32 `cbor:"5,keyasint,omitempty" json:"droppedCount"`
+	KeptCount    int32 `cbor:"6,keyasint,omitempty" json:"keptCount,omitempty"`
+}
+
+// Fold marks a finished subtask. In the model's context its summary stands for
+// the DroppedCount rows just before it, which ArchiveRef names.
+type Fold struct {
+	Header
+	SubtaskID    string `cbor:"4,keyasint,omitempty" json:"subtaskId"`
+	Summary      string `cbor:"5,keyasint,omitempty" json:"summary"`
+	DroppedCount int32  `cbor:"6,keyasint,omitempty" json:"droppedCount"`
+	ArchiveRef   string `cbor:"7,keyasint,omitempty" json:"archiveRef"`
+}
+
+func (m System) withHead(h Header) Message    { m.Header = h; return m }
+func (m User) withHead(h Header) Message      { m.Header = h; return m }
+func (m Assistant) withHead(h Header) Message { m.Header = h; return m }
+func (m Tool) withHead(h Header) Message      { m.Header = h; return m }
+func (m Compact) withHead(h Header) Message   { m.Header = h; return m }
+func (m Fold) withHead(h Header) Message      { m.Header = h; return m }
+
+// WithHeader returns a copy of m with another id, time or pin.
+func WithHeader(m Message, h Header) Message { return m.withHead(h) }
+
+// Text returns a row's content, or its summary if it has one instead.
+func Text(m Message) string {
+	switch m := m.(type) {
+	case System:
+		return m.Content
+	case User:
+		return m.Content
+	case Assistant:
+		return m.Content
+	case Tool:
+		return m.Summary
+	case Compact:
+		return m.Summary
+	case Fold:
+		return m.Summary
+	}
+	return ""
+}
+
+// Attachments returns the files that a user or tool row refers to.
+func Attachments(m Message) []Attachment {
+	switch m := m.(type) {
+	case User:
+		return m.Attachments
+	case Tool:
+		return m.Attachments
+	}
+	return nil
+}
+
+// ProviderVisible reports whether a model may see the row. Only a tool row
+// whose output is of kind [InternalOutput] is hidden.
+func ProviderVisible(m Message) bool {
+	tool, ok := m.(Tool)
+	return !ok || tool.Output == nil || tool.Output.Kind != InternalOutput
+}

@@ -1,0 +1,173 @@
+// Package persistence is the contract between a node and its store.
+//
+// A store keeps, for each session, an append-only log of arena frames, which
+// it treats as opaque bytes, and a set of blobs. It also decides who may write:
+// a session has one claim at a time, and every append is checked against it.
+// Package storetest holds a store to this contract.
+package persistence
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/quire/quire/arena"
+)
+
+// Store keeps sessions. Its methods are safe for concurrent use.
+//
+// An owner is one life of one node, named by a string that is never used
+// again. It holds one lease, which covers all of its claims.
+type Store interface {
+	// Renew starts or extends an owner's lease, and returns how long it now
+	// lasts: ttl by the store's own clock, or [Forever]. A lease that has
+	// lapsed or was resigned is never revived: the error is [ErrFenced].
+	Renew(ctx context.Context, owner string, ttl time.Duration) (time.Duration, error)
+	// Resign ends an owner's lease now, and with it all of its claims.
+	Resign(ctx context.Context, owner string) error
+
+	// Claim makes owner the session's writer, under an epoch that fences every
+	// earlier claim, the same owner's included. The session need not exist.
+	// The error is [ErrHeld] if another owner with a live lease has it, and
+	// [ErrFenced] if this owner's lease is not live.
+	Claim(ctx context.Context, session, owner string) (Claim, error)
+	// Release gives a claim up. Releasing one that was fenced does nothing.
+	Release(ctx context.Context, claim Claim) error
+	// Append adds a batch, whole or not at all, and returns once it is durable.
+	// The first append creates the session. The error is [ErrFenced] unless the
+	// claim is current and its lease live, and [ErrConflict] unless the log has
+	// exactly batch.After entries. After any other error the batch may or may
+	// not be there: the caller claims and reads again.
+	Append(ctx context.Context, claim Claim, batch Batch) error
+	// Delete removes a session's log and blobs, and releases the claim.
+	// Blobs that were shared with another session live on there.
+	Delete(ctx context.Context, claim Claim) error
+
+	// Read returns the entries after the given one, which is zero or the end
+	// of a batch. It needs no claim and changes nothing. The error is
+	// [ErrNotFound] if the session has no entries.
+	Read(ctx context.Context, session string, after arena.ID) (Log, error)
+	// List returns sessions that have entries, in the byte order of their ids.
+	List(ctx context.Context, query Query) ([]Info, error)
+
+	// PutBlob stores what it reads, without holding it in memory, and returns
+	// once it is durable. The session need not exist yet. If reading fails,
+	// nothing is kept.
+	PutBlob(ctx context.Context, session string, content io.Reader) (Blob, error)
+	// OpenBlob opens one of a session's blobs, or returns [ErrNotFound]. The
+	// reader may use ctx until it is closed.
+	OpenBlob(ctx context.Context, session, id string) (io.ReadSeekCloser, error)
+	// ListBlobs returns a session's blobs, ordered by id.
+	ListBlobs(ctx context.Context, session string) ([]Blob, error)
+	// ShareBlobs makes blobs of one session belong to another as well,
+	// durably. It passes over ids that the first session does not have.
+	ShareBlobs(ctx context.Context, from, to string, ids []string) error
+
+	// Close frees the store's resources. Whoever opened the store closes it.
+	Close() error
+}
+
+// Forever is the lease that a store grants if only one process can write to it.
+const Forever = time.Duration(math.MaxInt64)
+
+// Claim is the right to append to a session.
+type Claim struct {
+	Session string
+	Owner   string
+	Epoch   uint64
+	// Repair says what the store had to mend to make the log writable, such as
+	// trimming a torn tail. It is empty if nothing was wrong.
+	Repair string
+}
+
+// Batch is the unit of durability.
+type Batch struct {
+	// After is the number of entries that the log must have before this batch.
+	After arena.ID
+	// Count is the number of entries in Frames, at least one.
+	Count int
+	// Frames never change, so a store may keep them, but not write to them.
+	Frames []byte
+	// Unfinished says that the session has work that a node must resume if
+	// this is its last batch.
+	Unfinished bool
+}
+
+// Log is the result of a read.
+type Log struct {
+	// Frames may be kept and appended to, but not overwritten.
+	Frames []byte
+	// Len is the number of entries in the whole log.
+	Len arena.ID
+	// Torn is the size of an incomplete last batch, which was never
+	// acknowledged and is left out.
+	Torn int64
+}
+
+// Query selects one page of sessions.
+type Query struct {
+	// After is the last id of the previous page.
+	After string
+	// Limit is the size of the page; zero or more than [MaxPage] means MaxPage.
+	// A shorter page is the last.
+	Limit int
+	// Orphaned keeps only unfinished sessions that no live owner has claimed.
+	Orphaned bool
+}
+
+// MaxPage is the largest page that List returns.
+const MaxPage = 1000
+
+// Info describes a stored session.
+type Info struct {
+	ID string `json:"id"`
+	// Size is about the number of bytes that the log takes in the store.
+	Size       int64     `json:"sizeBytes"`
+	Updated    time.Time `json:"updatedAt"`
+	Unfinished bool      `json:"unfinished"`
+}
+
+// Blob describes stored bytes.
+type Blob struct {
+	// ID is the SHA-256 of the bytes, in lower-case hexadecimal.
+	ID   string
+	Size int64
+}
+
+// Errors that a store wraps, so that callers can test for them with errors.Is.
+var (
+	ErrNotFound = errors.New("not found")
+	ErrHeld     = errors.New("another node holds the session")
+	ErrFenced   = errors.New("the claim or lease is no longer valid")
+	ErrConflict = errors.New("the log is not of the expected length")
+	// ErrDamaged means that stored bytes fail their checks, or are of a newer
+	// format. The message names the place; the store has changed nothing.
+	ErrDamaged = errors.New("the stored data cannot be read")
+)
+
+// MaxIDSize is the limit on a session id, in bytes.
+const MaxIDSize = 200
+
+// CheckID refuses a session id that is empty, longer than [MaxIDSize], not
+// UTF-8, or holds a control character. A store takes every other id.
+func CheckID(id string) error {
+	switch {
+	case id == "":
+		return errors.New("the session id is empty")
+	case len(id) > MaxIDSize:
+		return fmt.Errorf("the session id has %d bytes, over the limit of %d", len(id), MaxIDSize)
+	case !utf8.ValidString(id):
+		return fmt.Errorf("the session id %q is not valid UTF-8", id)
+	}
+	for _, r := range id {
+		if unicode.IsControl(r) {
+			return fmt.Errorf("the session id %q holds a control character", id)
+		}
+	}
+	return nil
+}
