@@ -1,0 +1,365 @@
+package doortest
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"hash"
+	"net/http"
+	"strings"
+)
+
+const (
+	maxCacheMarks  = 4
+	bindingMessage = "Invalid `signature` in `thinking` block. The block is bound to a different conversation."
+	bindingBeta    = "thinking-binding-controls-2026-08-01"
+)
+
+func anthropicWire() wire {
+	return wire{
+		format: Anthropic, keyHeader: "X-Api-Key", bearer: true, maxBody: 32 << 20,
+		read: readAnthropic, write: writeAnthropic, failure: anthropicFailure,
+		interrupt: func(s *stream, body string) { s.write("event: error\ndata: " + body + "\n\n") },
+		ping:      "event: ping\ndata: {\"type\": \"ping\"}\n\n",
+	}
+}
+
+type anthropicReading struct {
+	*reading
+	marks       int
+	shortMark   bool      // a five-minute mark has been seen
+	digest      hash.Hash // of all that has been read, when signatures are bound to it
+	turnPrefix  string    // the digest where the newest assistant turn began
+	dropUnbound bool
+}
+
+func readAnthropic(base *reading, body *value) {
+	r := &anthropicReading{reading: base, digest: sha256.New()}
+	r.Model = r.nonBlank(body, "model")
+	r.dropUnbound = body.text("thinking", "block_binding", "prefix_mismatch_behavior") == "drop_block"
+
+	// This is the order of the cached prefix, which the rule on lifetimes follows.
+	r.eachOptional(body, "tools", r.tool)
+	if body.get("system") != nil && string(body.get("system").raw) != "[]" {
+		r.eachPart(body, "system", "text", func(block *value) {
+			r.addSystem(r.text(block))
+			r.mark(block)
+			r.absorb("system", block)
+		})
+	}
+	r.each(body, "messages", r.message)
+	r.mark(body)
+	r.prefix = string(r.digest.Sum(nil))
+	r.settings(body)
+}
+
+func (r *anthropicReading) settings(body *value) {
+	switch version := r.Header.Get("Anthropic-Version"); version {
+	case "2023-06-01":
+	case "2026-10-21":
+		for _, key := range []string{"temperature", "top_p", "top_k"} {
+			if body.get(key) != nil {
+				r.refuse("%s is not supported by version %s", key, version)
+			}
+		}
+	default:
+		r.refuse("the anthropic-version header is missing or unknown: %q", version)
+	}
+	limit := body.number("max_tokens")
+	if limit < 1 {
+		r.refuse("max_tokens is required, as a positive integer")
+	}
+	if choice := body.get("tool_choice"); choice != nil {
+		r.chooseTool(strings.Replace(choice.text("type"), "any", "required", 1), choice.text("name"))
+	}
+	if format := body.get("output_config", "format"); format != nil {
+		r.Schema = r.object(format, "schema")
+		r.outputSchema(format.get("schema"))
+	}
+	if r.dropUnbound && !strings.Contains(strings.Join(r.Header.Values("Anthropic-Beta"), ","), bindingBeta) {
+		r.refuse("thinking.block_binding needs the header anthropic-beta: %s", bindingBeta)
+	}
+	thinking := body.text("thinking", "type")
+	if thinking == "enabled" {
+		if budget := body.number("thinking", "budget_tokens"); budget < 1024 || budget >= limit {
+			r.refuse("thinking.budget_tokens must be at least 1024 and below max_tokens")
+		}
+		if r.forcesTool() {
+			r.refuse("a thinking budget forbids a forced tool choice")
+		}
+	}
+	// With binding, leaving thinking out is the documented way to recover from an edit.
+	if (thinking == "enabled" || thinking == "adaptive") && !r.bind {
+		r.requireLoopThinking()
+	}
+}
+
+// requireLoopThinking refuses results whose calls have lost the thinking that led to them.
+func (r *anthropicReading) requireLoopThinking() {
+	i := len(r.Messages) - 1
+	for i >= 0 && r.Messages[i].Role == roleTool {
+		i--
+	}
+	if i < 0 {
+		return
+	}
+	if m := r.Messages[i]; len(m.Calls) > 0 && len(m.Signatures) == 0 && r.remembers("thought before", m.Calls[0].ID) {
+		r.refuse("the thinking before call %q must be sent back within its tool loop", m.Calls[0].ID)
+	}
+}
+
+func (r *anthropicReading) outputSchema(schema *value) {
+	if !schema.isObject() {
+		return
+	}
+	if schema.text("type") == "object" && string(schema.get("additionalProperties").json()) != "false" {
+		r.refuse("output schema: an object needs additionalProperties: false")
+	}
+	for _, keyword := range schema.children {
+		switch keyword.key {
+		case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength":
+			r.refuse("output schema: %s is not supported", keyword.key)
+		case "items":
+			r.outputSchema(keyword)
+		case "properties", "$defs", "definitions", "anyOf", "allOf":
+			for _, child := range keyword.children {
+				r.outputSchema(child)
+			}
+		}
+	}
+}
+
+func (r *anthropicReading) tool(tool *value) {
+	r.addTool(r.toolName(tool))
+	if kind := tool.text("type"); (kind == "" || kind == "custom") && tool.text("input_schema", "type") != "object" {
+		r.refuse(`input_schema is required, with the type "object"`)
+	}
+	r.mark(tool)
+	r.absorb("tool", tool)
+}
+
+func (r *anthropicReading) message(message *value) {
+	r.only(message, "role", "content")
+	role, first := message.text("role"), len(r.Messages)
+	if role != roleUser && role != roleAssistant {
+		r.refuse("unknown role %q", role)
+	}
+	if role == roleAssistant && r.Last().Role != roleAssistant {
+		r.turnPrefix = string(r.digest.Sum(nil))
+	}
+	r.eachPart(message, "content", "text", func(block *value) {
+		var m *Message
+		if role == roleAssistant {
+			m = r.assistantBlock(block)
+		} else {
+			m = r.userBlock(first, block)
+		}
+		m.Marked = r.mark(block) || m.Marked
+		r.absorb(role, block)
+	})
+}
+
+func (r *anthropicReading) userBlock(first int, block *value) *Message {
+	switch block.text("type") {
+	case "image", "document":
+		return r.userMedia(first, r.source(block))
+	case "tool_result":
+		return r.add(r.result(block))
+	default:
+		return r.userText(first, r.text(block))
+	}
+}
+
+func (r *anthropicReading) result(block *value) Message {
+	r.only(block, "type", "tool_use_id", "content", "is_error", "cache_control")
+	m := Message{Role: roleTool, CallID: r.name("call id", block.text("tool_use_id"), 64, ""), IsError: block.get("is_error").isTrue()}
+	if content := block.get("content"); content.isString() {
+		m.Text = content.text()
+		return m
+	}
+	r.eachOptional(block, "content", func(part *value) {
+		if kind := part.text("type"); kind == "image" || kind == "document" {
+			m.Media = append(m.Media, r.source(part))
+		} else {
+			m.Text += r.text(part)
+		}
+		if part.get("cache_control") != nil {
+			r.refuse("a cache mark belongs on the tool_result, not inside it")
+		}
+	})
+	return m
+}
+
+func (r *anthropicReading) assistantBlock(block *value) *Message {
+	m := r.continued(roleAssistant)
+	switch kind := block.text("type"); {
+	case kind == "tool_use":
+		r.only(block, "type", "id", "name", "input", "caller", "cache_control")
+		id := r.name("call id", block.text("id"), 64, "")
+		m.Calls = append(m.Calls, Call{ID: id, Name: r.toolName(block), Arguments: string(r.object(block, "input"))})
+	case kind == "thinking" || kind == "redacted_thinking":
+		r.thinking(m, block)
+	case kind == "server_tool_use" || kind == "mcp_tool_use" || strings.HasSuffix(kind, "_tool_result"):
+		// The provider ran these itself, so they need no answer.
+	default:
+		m.Text += r.text(block)
+	}
+	return m
+}
+
+func (r *anthropicReading) thinking(m *Message, block *value) {
+	if block.get("cache_control") != nil {
+		r.refuse("a thinking block cannot carry a cache mark")
+	}
+	if block.text("type") == "redacted_thinking" {
+		r.verify(m, r.present(block, "data"), "\x00redacted") // this server redacts nothing
+		return
+	}
+	r.only(block, "type", "thinking", "signature")
+	text, signature := r.present(block, "thinking"), r.present(block, "signature")
+	m.Reasoning += text
+	r.verify(m, signature, text)
+	if r.bind && !r.dropUnbound && !r.remembers("bound", signature, r.turnPrefix) {
+		r.refuseAs(Binding, "%s", bindingMessage)
+	}
+}
+
+func (r *anthropicReading) text(block *value) string {
+	if kind := block.text("type"); kind != "text" {
+		r.refuse("a block of type %q is not allowed here", kind)
+	}
+	r.only(block, "type", "text", "citations", "cache_control")
+	return r.nonBlank(block, "text")
+}
+
+func (r *anthropicReading) source(block *value) Media {
+	source, allowed := block.get("source"), imageTypes()
+	if block.text("type") == "document" {
+		allowed = []string{pdf}
+	}
+	switch kind := source.text("type"); {
+	case kind == "base64":
+		return r.media(source.text("media_type"), source.text("data"), allowed...)
+	case kind == "url":
+		r.nonBlank(source, "url")
+	case kind == "text" && block.text("type") == "document":
+		return Media{Type: "text/plain", Data: []byte(r.nonBlank(source, "data"))}
+	default:
+		r.refuse("unknown media source %q", kind)
+	}
+	return Media{}
+}
+
+// mark counts the cache mark on v, and reports whether there is one.
+func (r *anthropicReading) mark(v *value) bool {
+	mark := v.get("cache_control")
+	if mark == nil {
+		return false
+	}
+	if r.marks++; r.marks > maxCacheMarks {
+		r.refuse("at most %d cache marks are allowed", maxCacheMarks)
+	}
+	switch ttl := mark.text("ttl"); {
+	case mark.text("type") != "ephemeral" || ttl != "" && ttl != "5m" && ttl != "1h":
+		r.refuse("unknown cache mark %s", mark.raw)
+	case ttl != "1h":
+		r.shortMark = true
+	case r.shortMark:
+		r.refuse("a one-hour cache mark must not follow a five-minute one")
+	}
+	return true
+}
+
+// absorb adds a block, less its cache mark, to the prefix that signatures are bound to.
+func (r *anthropicReading) absorb(owner string, block *value) {
+	if !r.bind {
+		return
+	}
+	fmt.Fprintf(r.digest, "\x00%s", owner)
+	for _, field := range block.children {
+		if field.key != "cache_control" {
+			fmt.Fprintf(r.digest, "%q%s", field.key, field.raw)
+		}
+	}
+}
+
+func writeAnthropic(s *stream) {
+	u := s.Usage
+	input := fmt.Sprintf(`"input_tokens":%d,"cache_creation_input_tokens":%d,"cache_read_input_tokens":%d`,
+		u.Input-u.CacheRead-u.CacheWrite, u.CacheWrite, u.CacheRead)
+	s.event("message_start", `"message":{"model":%s,"id":"msg_%s","type":"message","role":"assistant","content":[],`+
+		`"stop_reason":null,"stop_sequence":null,"usage":{%s,"output_tokens":1}}`, quote(s.request.Model), s.id, input)
+	s.write(s.wire.ping)
+
+	index := 0
+	delta := func(kind, field string) func(string) {
+		return func(piece string) {
+			s.event("content_block_delta", `"index":%d,"delta":{"type":%q,%q:%s}`, index, kind, field, piece)
+		}
+	}
+	block := func(start string, fill func()) {
+		s.event("content_block_start", `"index":%d,"content_block":%s`, index, start)
+		fill()
+		s.event("content_block_stop", `"index":%d`, index)
+		index++
+	}
+	if s.Signature != "" {
+		s.request.sign(s.Signature, s.Reasoning)
+		s.request.remember("bound", s.Signature, s.request.prefix)
+		if len(s.Calls) > 0 {
+			s.request.remember("thought before", s.Calls[0].ID)
+		}
+		block(`{"type":"thinking","thinking":"","signature":""}`, func() {
+			s.pieces(s.Reasoning, delta("thinking_delta", "thinking"))
+			delta("signature_delta", "signature")(quote(s.Signature))
+		})
+	}
+	for _, text := range s.Blocks {
+		block(`{"type":"text","text":""}`, func() { s.pieces(text, delta("text_delta", "text")) })
+	}
+	reason := "end_turn"
+	for _, call := range s.Calls {
+		reason = "tool_use"
+		block(fmt.Sprintf(`{"type":"tool_use","id":%s,"name":%s,"input":{}}`, quote(call.ID), quote(call.Name)), func() {
+			send := delta("input_json_delta", "partial_json")
+			send(`""`)
+			if call.Arguments != "{}" {
+				s.pieces(call.Arguments, send)
+			}
+		})
+	}
+	s.spoil()
+	switch s.Stop {
+	case Length:
+		reason = "max_tokens"
+	case Refusal:
+		reason = "refusal"
+	}
+	s.event("message_delta", `"delta":{"stop_reason":%q,"stop_sequence":null},"usage":{%s,"output_tokens":%d,`+
+		`"output_tokens_details":{"thinking_tokens":%d}}`, reason, input, u.Output, u.Reasoning)
+	s.event("message_stop", "")
+}
+
+func anthropicFailure(f failure) (int, string) {
+	const statusOverloaded = 529
+	status, kind, message, details := http.StatusBadRequest, "invalid_request_error", f.message, ""
+	switch f.kind {
+	case Auth:
+		status, kind, message = http.StatusUnauthorized, "authentication_error", "invalid x-api-key"
+	case RateLimit:
+		status, kind, message = http.StatusTooManyRequests, "rate_limit_error", "This request would exceed your rate limit."
+	case Quota:
+		status, kind, message = http.StatusTooManyRequests, "rate_limit_error", "You have reached your spend limit."
+		details = `,"details":{"error_code":"enforced_spend_limit_reached"}`
+	case Overloaded:
+		status, kind, message = statusOverloaded, "overloaded_error", "Overloaded"
+	case ServerError:
+		status, kind, message = http.StatusInternalServerError, "api_error", "Internal server error"
+	case Overflow:
+		message = fmt.Sprintf("prompt is too long: %d tokens > %d maximum", f.tokens, f.window)
+	case notFound:
+		status, kind = http.StatusNotFound, "not_found_error"
+	case tooLarge:
+		status, kind = http.StatusRequestEntityTooLarge, "request_too_large"
+	}
+	return status, fmt.Sprintf(`{"type":"error","error":{"type":%q,"message":%s%s},"request_id":"req_doortest"}`, kind, quote(message), details)
+}

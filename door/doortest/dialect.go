@@ -1,0 +1,72 @@
+package doortest
+
+import "net/http"
+
+// Dialect is one host's variant of the Chat format.
+type Dialect string
+
+// The dialects. DeepSeek and Kimi think unless the request turns thinking off.
+const (
+	// OpenAI is the default. It sends no reasoning, and usage only on request.
+	OpenAI Dialect = "openai"
+	// DeepSeek sends reasoning_content. When it thinks, it refuses a forced tool choice,
+	// and a request with tools needs that field on every assistant message.
+	DeepSeek Dialect = "deepseek"
+	// Kimi sends reasoning_content. When it thinks, it needs that field on every message
+	// with calls, or on every assistant message if thinking.keep is "all".
+	Kimi Dialect = "kimi"
+	// OpenRouter sends reasoning and signed reasoning_details, which must come back unaltered.
+	OpenRouter Dialect = "openrouter"
+	// Ollama sends reasoning and whole calls, and refuses tool_choice.
+	Ollama Dialect = "ollama"
+	// LlamaCpp sends reasoning_content.
+	LlamaCpp Dialect = "llamacpp"
+	// VLLM sends reasoning.
+	VLLM Dialect = "vllm"
+)
+
+// ChatDialect makes the Chat format follow d. The other formats are unaffected.
+func ChatDialect(d Dialect) Option { return func(c *config) { c.dialect = d.rules() } }
+
+// dialect is the data in which hosts differ. Rules of one host alone test its name.
+type dialect struct {
+	name           Dialect
+	unknown        bool
+	reasoningField string
+	alwaysUsage    bool
+	quotaStatus    int
+	quotaType      string
+	overflowType   string
+	overflowCode   string
+	overflowText   string // takes the window, then the tokens sent
+}
+
+func (d Dialect) rules() dialect {
+	row := dialect{
+		name: d, quotaStatus: http.StatusTooManyRequests, quotaType: "insufficient_quota",
+		overflowType: "invalid_request_error",
+		overflowText: "This model's maximum context length is %d tokens. However, you requested %d tokens.",
+	}
+	switch d {
+	case OpenAI:
+		row.overflowCode = "context_length_exceeded"
+	case DeepSeek:
+		row.reasoningField, row.alwaysUsage = "reasoning_content", true
+		row.quotaStatus, row.quotaType = http.StatusPaymentRequired, "unknown_error"
+	case Kimi:
+		row.reasoningField, row.alwaysUsage = "reasoning_content", true
+		row.quotaType, row.overflowText = "exceeded_current_quota_error", "Your request exceeded model token limit: %d (requested: %d)"
+	case OpenRouter:
+		row.reasoningField, row.alwaysUsage, row.quotaStatus = "reasoning", true, http.StatusPaymentRequired
+	case Ollama:
+		row.reasoningField, row.overflowText = "reasoning", "prompt too long; the max context length is %d tokens, not %d"
+	case LlamaCpp:
+		row.reasoningField, row.overflowType = "reasoning_content", "exceed_context_size_error"
+		row.overflowText = "request (%[2]d tokens) exceeds the available context size (%[1]d tokens)"
+	case VLLM:
+		row.reasoningField = "reasoning"
+	default:
+		row.unknown = true
+	}
+	return row
+}

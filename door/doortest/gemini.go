@@ -1,0 +1,291 @@
+package doortest
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+const skipSignature = "skip_thought_signature_validator"
+
+func geminiWire() wire {
+	return wire{
+		format: Gemini, keyHeader: "X-Goog-Api-Key", maxBody: 100 << 20,
+		read: readGemini, write: writeGemini, failure: geminiFailure, ping: ": keep-alive\r\n\r\n",
+		interrupt: func(s *stream, body string) { s.write(body + "\r\n\r\n") },
+	}
+}
+
+func (r *reading) isGemini3() bool { return strings.HasPrefix(r.Model, "gemini-3") }
+
+type geminiReading struct {
+	*reading
+	open     []Call // the calls that the next turn must answer
+	unsigned string // a first call without a signature since the last real user message
+}
+
+func readGemini(base *reading, body *value) {
+	r := &geminiReading{reading: base}
+	if r.query.Get("alt") != "sse" {
+		r.refuse("the query must have alt=sse: this server only sends events")
+	}
+	if r.Model == "" {
+		r.refuse("the path names no model")
+	}
+	r.only(body, "contents", "systemInstruction", "tools", "toolConfig", "generationConfig", "safetySettings", "cachedContent", "serviceTier", "labels")
+	if system := body.get("systemInstruction"); system != nil {
+		r.each(system, "parts", func(part *value) { r.addSystem(r.nonBlank(part, "text")) })
+	}
+	r.eachOptional(body, "tools", func(tool *value) { r.eachOptional(tool, "functionDeclarations", r.declaration) })
+	if choice := body.get("toolConfig", "functionCallingConfig"); choice.get("mode") != nil {
+		mode, name := strings.ToLower(choice.text("mode")), ""
+		if allowed := choice.get("allowedFunctionNames").items(); mode == "any" && len(allowed) == 1 {
+			name = allowed[0].text()
+		}
+		r.chooseTool(strings.NewReplacer("any", "required", "validated", "auto").Replace(mode), name)
+	}
+	generation := body.get("generationConfig")
+	r.Schema = cmp.Or(generation.get("responseJsonSchema"), generation.get("responseSchema")).json()
+	if r.Schema != nil && generation.text("responseMimeType") != "application/json" {
+		r.refuse("a response schema needs responseMimeType application/json")
+	}
+	r.each(body, "contents", r.turn)
+	if r.unsigned != "" && r.isGemini3() {
+		r.refuse("function call %s is missing a thought_signature", r.unsigned)
+	}
+}
+
+func (r *geminiReading) functionName(v *value) string {
+	name := r.name("tool name", v.text("name"), 128, ".:")
+	if strings.IndexAny(name, "0123456789.:-") == 0 {
+		r.refuse("tool name %q must begin with a letter or an underscore", name)
+	}
+	return name
+}
+
+func (r *geminiReading) declaration(function *value) {
+	r.addTool(r.functionName(function))
+	if function.get("parameters") != nil && function.get("parametersJsonSchema") != nil {
+		r.refuse("parameters and parametersJsonSchema exclude each other")
+	}
+	for _, keyword := range []string{"additionalProperties", "$schema", "$defs", "$ref"} {
+		if function.get("parameters", keyword) != nil {
+			r.refuse("parameters does not take %s: use parametersJsonSchema", keyword)
+		}
+	}
+}
+
+func (r *geminiReading) turn(turn *value) {
+	r.only(turn, "role", "parts")
+	switch role := turn.text("role"); role {
+	case "model":
+		if r.Last().Role == roleAssistant {
+			r.refuse("a model turn must follow a user turn")
+		}
+		m := r.add(Message{Role: roleAssistant})
+		r.each(turn, "parts", func(part *value) { r.modelPart(m, part) })
+		r.open = slices.Clone(m.Calls)
+	case roleUser:
+		first := len(r.Messages)
+		if len(r.open) == 0 {
+			r.unsigned = ""
+		}
+		r.each(turn, "parts", func(part *value) { r.userPart(first, part) })
+		if len(r.open) > 0 {
+			r.refuse("the call to %s has no result right after it: one turn must answer all the calls", r.open[0].Name)
+		}
+	default:
+		r.refuse("unknown role %q", role)
+	}
+}
+
+// content returns the one field that gives a part its kind, or an empty key.
+func (r *geminiReading) content(part *value, kinds ...string) (key string) {
+	r.only(part, append(kinds, "thought", "thoughtSignature")...)
+	kinds = slices.DeleteFunc(kinds, func(kind string) bool { return part.get(kind) == nil })
+	if len(kinds) != 1 {
+		r.refuse("a part must hold exactly one kind of data")
+		return ""
+	}
+	return kinds[0]
+}
+
+func (r *geminiReading) modelPart(m *Message, part *value) {
+	signature, signed := part.text("thoughtSignature"), ""
+	switch r.content(part, "text", "functionCall", "inlineData", "executableCode", "codeExecutionResult") {
+	case "text":
+		if signed = r.present(part, "text"); signature == "" {
+			r.nonBlank(part, "text")
+		}
+		if part.get("thought").isTrue() {
+			m.Reasoning += signed
+		} else {
+			m.Text += signed
+		}
+	case "functionCall":
+		function := part.get("functionCall")
+		r.only(function, "id", "name", "args")
+		call := Call{ID: r.optionalID(function), Name: r.functionName(function), Arguments: "{}", NoID: function.get("id") == nil}
+		if function.get("args") != nil {
+			call.Arguments = string(r.object(function, "args"))
+		}
+		if len(m.Calls) == 0 && signature == "" {
+			r.unsigned = call.Name
+		}
+		m.Calls, signed = append(m.Calls, call), signedCall
+	case "inlineData":
+		m.Media = append(m.Media, r.inline(part))
+	}
+	switch signature {
+	case "":
+	case skipSignature, base64.StdEncoding.EncodeToString([]byte(skipSignature)):
+		m.Signatures = append(m.Signatures, signature)
+	default:
+		r.verify(m, signature, signed)
+	}
+}
+
+// signedCall is what a signature on a call covers, so that it cannot move to text.
+const signedCall = "\x00call"
+
+func (r *geminiReading) optionalID(v *value) string {
+	if v.get("id") == nil {
+		return ""
+	}
+	return r.nonBlank(v, "id")
+}
+
+func (r *geminiReading) userPart(first int, part *value) {
+	switch r.content(part, "text", "functionResponse", "inlineData", "fileData") {
+	case "text":
+		r.userText(first, r.nonBlank(part, "text"))
+	case "inlineData":
+		r.userMedia(first, r.inline(part))
+	case "fileData":
+		r.userMedia(first, Media{})
+	case "functionResponse":
+		r.result(part.get("functionResponse"))
+	}
+}
+
+func (r *geminiReading) result(result *value) {
+	r.only(result, "id", "name", "response", "parts")
+	m := r.add(Message{Role: roleTool, CallID: r.optionalID(result), Text: string(r.object(result, "response"))})
+	name, response := r.functionName(result), result.get("response")
+	if i := slices.IndexFunc(r.open, func(c Call) bool { return c.ID == m.CallID && c.Name == name }); i >= 0 {
+		r.open = slices.Delete(r.open, i, i+1)
+	} else {
+		r.refuse("result %q of %s has no call right before it", m.CallID, name)
+	}
+	m.IsError = response.get("error") != nil
+	if text := cmp.Or(response.get("error"), response.get("output")); text.isString() {
+		m.Text = text.text()
+	}
+	r.eachOptional(result, "parts", func(part *value) {
+		if m.Media = append(m.Media, r.inline(part)); !r.isGemini3() {
+			r.refuse("only Gemini 3 takes media inside a result")
+		}
+	})
+}
+
+func (r *geminiReading) inline(part *value) Media {
+	return r.media(part.text("inlineData", "mimeType"), part.text("inlineData", "data"),
+		"image/jpeg", "image/png", "image/webp", "image/heic", "image/heif", "image/gif", pdf, "text/plain")
+}
+
+func writeGemini(s *stream) {
+	send := func(part, finish, usage string) {
+		s.write(fmt.Sprintf(`data: {"candidates":[{"content":{"parts":[%s],"role":"model"}%s,"index":0}],"usageMetadata":{"promptTokenCount":%d%s},`+
+			`"modelVersion":%s,"responseId":%q}`+"\r\n\r\n", part, finish, s.Usage.Input, usage, quote(s.request.Model), s.id))
+	}
+	partial := func(part string) { send(part, "", fmt.Sprintf(`,"totalTokenCount":%d`, s.Usage.Input)) }
+	if len(s.Calls) > 0 && s.Signature == "" && s.request.isGemini3() {
+		s.Signature = s.request.issuer.id()
+	}
+	// The signature goes on the first call, or else on the empty text that ends the reply.
+	signature := func(content string) (field string) {
+		if s.Signature != "" {
+			s.request.sign(s.Signature, content)
+			field, s.Signature = `,"thoughtSignature":`+quote(s.Signature), ""
+		}
+		return field
+	}
+
+	s.pieces(s.Reasoning, func(piece string) { partial(`{"text":` + piece + `,"thought":true}`) })
+	for _, text := range s.Blocks {
+		if text == "" {
+			partial(`{"text":""}`)
+		}
+		s.pieces(text, func(piece string) { partial(`{"text":` + piece + "}") })
+	}
+	reason := "STOP"
+	for _, call := range s.Calls {
+		var args bytes.Buffer
+		if json.Compact(&args, []byte(cmp.Or(call.Arguments, "{}"))) != nil {
+			reason = "MALFORMED_FUNCTION_CALL"
+			continue
+		}
+		id := ""
+		if call.ID != "" {
+			id = `,"id":` + quote(call.ID)
+		}
+		s.delta(func() {
+			partial(fmt.Sprintf(`{"functionCall":{"name":%s,"args":%s%s}%s}`, quote(call.Name), &args, id, signature(signedCall)))
+		})
+	}
+	s.spoil()
+	switch s.Stop {
+	case Length:
+		reason = "MAX_TOKENS"
+	case Refusal:
+		reason = "SAFETY"
+	}
+	u := s.Usage
+	send(`{"text":""`+signature("")+"}", `,"finishReason":`+quote(reason),
+		geminiCount("candidates", u.Output-u.Reasoning)+geminiCount("total", u.Input+u.Output)+
+			geminiCount("cachedContent", u.CacheRead)+geminiCount("thoughts", u.Reasoning))
+}
+
+// geminiCount is a usage field. Gemini leaves out those that are zero.
+func geminiCount(name string, count int) string {
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf(`,"%sTokenCount":%d`, name, count)
+}
+
+func geminiFailure(f failure) (int, string) {
+	const rpc = `{"@type":"type.googleapis.com/google.rpc.`
+	code, status, message, details := http.StatusBadRequest, "INVALID_ARGUMENT", f.message, ""
+	switch f.kind {
+	case Auth:
+		message, details = "API key not valid. Please pass a valid API key.", rpc+`ErrorInfo","reason":"API_KEY_INVALID","domain":"googleapis.com"}`
+	case RateLimit, Quota:
+		// The two share their wording. Only the quota's id tells them apart.
+		period := "Minute"
+		if f.kind == Quota {
+			period = "Day"
+		}
+		code, status, message = http.StatusTooManyRequests, "RESOURCE_EXHAUSTED", "You exceeded your current quota, please check your plan and billing details."
+		details = rpc + `QuotaFailure","violations":[{"quotaId":"GenerateRequestsPer` + period + `PerProjectPerModel"}]}`
+		if f.wait > 0 {
+			details += "," + rpc + `RetryInfo","retryDelay":"` + f.seconds() + `s"}`
+		}
+	case Overloaded:
+		code, status, message = http.StatusServiceUnavailable, "UNAVAILABLE", "The model is overloaded."
+	case ServerError:
+		code, status, message = http.StatusInternalServerError, "INTERNAL", "An internal error has occurred."
+	case Overflow:
+		message = fmt.Sprintf("The input token count (%d) exceeds the maximum number of tokens allowed (%d).", f.tokens, f.window)
+	case notFound:
+		code, status = http.StatusNotFound, "NOT_FOUND"
+	case tooLarge:
+		code = http.StatusRequestEntityTooLarge
+	}
+	return code, fmt.Sprintf(`{"error":{"code":%d,"message":%s,"status":%q,"details":[%s]}}`, code, quote(message), status, details)
+}
