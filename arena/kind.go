@@ -12,7 +12,7 @@ const (
 	User      Type = 2
 	Assistant Type = 3 // Ordinal is its number of calls; Ref, the attempt that streamed it
 	Tool      Type = 4 // Ref and Ordinal name its call; Ref is zero for an orphan
-	Compact   Type = 5 // Ref is the first row that stays in the context
+	Compact   Type = 5 // Ref is the first row that stays in the context; Ordinal, its KeptInputs
 	Fold      Type = 6 // Ref is the first row that it covers
 )
 

@@ -21,6 +21,8 @@ type Header struct {
 	CreatedAt string `cbor:"2,keyasint,omitempty" json:"createdAt"`
 	// Pinned rows stay in the model's context, word for word, through compactions and folds.
 	Pinned bool `cbor:"3,keyasint,omitempty" json:"pinned"`
+	// Dropped rows stay in the transcript, but no model sees them.
+	Dropped bool `cbor:"-" json:"dropped,omitempty"`
 }
 
 // Head implements [Message].
@@ -76,13 +78,15 @@ type Tool struct {
 }
 
 // Compact marks a compaction. In the model's context its summary stands for
-// all earlier rows, except pinned ones and the KeptCount rows just before it.
+// all earlier rows, except pinned ones, the KeptCount rows just before it and
+// the newest KeptInputs user rows.
 type Compact struct {
 	Header
 	Summary string `cbor:"4,keyasint,omitempty" json:"summary"`
 	// DroppedCount is the number of rows that left the context.
-	DroppedCount int32 `cbor:"5,keyasint,omitempty" json:"droppedCount"`
-	KeptCount    int32 `cbor:"6,keyasint,omitempty" json:"keptCount,omitempty"`
+	DroppedCount int32  `cbor:"5,keyasint,omitempty" json:"droppedCount"`
+	KeptCount    int32  `cbor:"6,keyasint,omitempty" json:"keptCount,omitempty"`
+	KeptInputs   uint16 `cbor:"7,keyasint,omitempty" json:"keptInputs,omitempty"`
 }
 
 // Fold marks a finished subtask. In the model's context its summary stands for

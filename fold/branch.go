@@ -1,0 +1,181 @@
+package fold
+
+import (
+	"slices"
+
+	"github.com/quire/quire/arena"
+	"github.com/quire/quire/messages"
+)
+
+// Branch reads the selected branch of a log through its pins, edits and drops.
+type Branch struct {
+	log     arena.View
+	changes map[arena.ID]change
+	// generation is the newest entry that changed the prefix of requests.
+	generation arena.ID
+}
+
+// change holds the newest entry of each type that targets a row.
+type change struct{ pin, edit, drop arena.ID }
+
+// Read indexes a log, in one pass over its records.
+func Read(log arena.View) Branch {
+	b := Branch{log: log, changes: map[arena.ID]change{}}
+	for r := range log.After(0) {
+		if r.Has(arena.Rebinds) {
+			b.generation = r.ID
+		}
+		if r.Type != arena.Pin && r.Type != arena.Edit && r.Type != arena.Drop {
+			continue
+		}
+		c := b.changes[r.Ref]
+		switch r.Type {
+		case arena.Pin:
+			c.pin = r.ID
+		case arena.Edit:
+			c.edit = r.ID
+		default:
+			c.drop = r.ID
+		}
+		b.changes[r.Ref] = c
+	}
+	return b
+}
+
+// Rows returns every row of the branch, oldest first.
+func (b Branch) Rows() []arena.ID { return b.log.Trace(b.log.Leaf()) }
+
+// Message decodes a row of any branch, as it now stands.
+func (b Branch) Message(row arena.ID) (messages.Message, error) {
+	c, changed := b.changes[row]
+	m, err := b.log.Message(max(row, c.edit))
+	if err != nil || !changed {
+		return m, err
+	}
+	head := m.Head()
+	head.Pinned, head.Dropped = b.pinned(row), b.dropped(row)
+	return messages.WithHeader(m, head), nil
+}
+
+// Find returns the row, on any branch, that has this id.
+func (b Branch) Find(id string) (arena.ID, error) {
+	type idOnly struct {
+		ID string `cbor:"1,keyasint"`
+	}
+	for row := b.log.Len(); row != 0; row-- {
+		if !b.log.At(row).Type.IsRow() {
+			continue
+		}
+		if head, err := arena.Decode[idOnly](b.log, row); err != nil || head.ID == id {
+			return row, err
+		}
+	}
+	return 0, messages.ErrNotFound.Errorf("the session has no row %q", id)
+}
+
+func (b Branch) pinned(row arena.ID) bool {
+	return b.log.At(max(row, b.changes[row].pin)).Has(arena.Pinned)
+}
+
+func (b Branch) dropped(row arena.ID) bool { return b.changes[row].drop != 0 }
+
+// key names all that the rendering of a span depends on, beside the profile.
+// The renderer is given nothing else, which is why the memo cannot go stale.
+type key struct {
+	first, last arena.ID
+	changed     arena.ID // the newest edit or drop that touches the span
+	unbound     bool     // its reasoning belongs to another prefix
+}
+
+// spanEndingAt returns the key of the span whose last row is given, and whether it is pinned.
+// A result that does not directly follow its call's step is a span alone, and renders to nothing.
+func (b Branch) spanEndingAt(last arena.ID) (k key, pinned bool) {
+	start := b.log.SpanStart(last)
+	row := last
+	for row > start && b.log.SpanStart(row) == start {
+		row = b.log.At(row).Parent
+	}
+	if row != start {
+		start = last
+	}
+	k = key{first: start, last: last}
+	for row := last; row >= start; row = b.log.At(row).Parent {
+		c := b.changes[row]
+		k.changed = max(k.changed, c.edit, c.drop)
+		pinned = pinned || b.pinned(row)
+	}
+	first := b.log.At(start)
+	k.unbound = first.Has(arena.Signed) && (start < b.generation || first.Has(arena.Unbound))
+	return k, pinned || first.Type == arena.System
+}
+
+// context returns the spans that a model sees, with the latest summary first,
+// and the System rows that open the branch. It decodes nothing.
+func (b Branch) context() (spans []key, instructions []arena.ID) {
+	var (
+		summary    key
+		cut        arena.ID // rows before it are summarised
+		keptInputs uint16
+		foldedFrom = b.log.Len() + 1
+	)
+	for last := b.log.Leaf(); last != 0; {
+		k, pinned := b.spanEndingAt(last)
+		r := b.log.At(k.first)
+		last = r.Parent
+		if r.Type != arena.System {
+			// Only a run of System rows that reaches the root is instructions.
+			instructions = instructions[:0]
+		}
+		if b.dropped(r.ID) {
+			continue
+		}
+		visible := r.ID >= cut
+		switch r.Type {
+		case arena.Compact:
+			// A fold never hides a summary: it also stands for rows before the fold.
+			if summary.first == 0 {
+				summary, cut, keptInputs = k, r.Ref, r.Ordinal
+				continue
+			}
+			visible = false
+		case arena.User:
+			if keptInputs > 0 {
+				keptInputs--
+				visible = true
+			}
+		case arena.System:
+			instructions = append(instructions, r.ID)
+		}
+		if pinned || visible && r.ID < foldedFrom {
+			spans = append(spans, k)
+		}
+		if r.Type == arena.Fold {
+			foldedFrom = min(foldedFrom, r.Ref)
+		}
+	}
+	spans = spans[:len(spans)-len(instructions)]
+	if summary.first != 0 {
+		spans = append(spans, summary)
+	}
+	slices.Reverse(spans)
+	slices.Reverse(instructions)
+	return spans, instructions
+}
+
+// Context returns the rows that a model sees, in the order that it sees them.
+func (b Branch) Context() []arena.ID {
+	spans, rows := b.context()
+	for _, k := range spans {
+		rows = b.appendRows(rows, k)
+	}
+	return slices.DeleteFunc(rows, b.dropped)
+}
+
+func (b Branch) appendRows(rows []arena.ID, k key) []arena.ID {
+	from := len(rows)
+	for row := k.last; row >= k.first; row = b.log.At(row).Parent {
+		rows = append(rows, row)
+	}
+	slices.Reverse(rows[from:])
+	return rows
+}

@@ -1,0 +1,93 @@
+// Package fold projects a branch of a session's log into a [Transcript]: what
+// the model is sent, already in the provider's wire format. It does no I/O.
+//
+// The log records what happened, broken calls and all. The projection repairs
+// it, so that whatever the log holds, the next request is well-formed.
+package fold
+
+import "github.com/quire/quire/messages"
+
+// Encoder renders spans in one provider's format. Package door supplies it.
+type Encoder struct {
+	Profile Profile
+	// Encode must be a pure function of the span and the profile, and safe for concurrent use.
+	Encode func(Span) Segment
+}
+
+// Profile is everything, beside the span itself, that a segment's bytes depend on.
+type Profile struct {
+	// Format names the wire format, its options and the encoder's version.
+	Format string
+	// Origin is the model that the request goes to.
+	Origin messages.Origin
+	Refeed Refeed
+	// Bound says that the provider ties reasoning to all that came before it,
+	// and refuses it after any change to that.
+	Bound bool
+}
+
+// Refeed says which earlier reasoning goes back to a model. Whatever the rule,
+// opaque parts go only to the model that made them.
+type Refeed string
+
+// The rules for reasoning.
+const (
+	RefeedNever     Refeed = "never"
+	RefeedToolCalls Refeed = "tool-calls" // that of replies which call tools
+	RefeedAlways    Refeed = "always"
+	RefeedOrigin    Refeed = "origin" // only the model's own
+)
+
+// Span is one input, or one reply with the results of its calls, repaired and
+// ready to encode. All of its text is valid UTF-8, and fenced if untrusted.
+type Span struct {
+	// Input is what the user side says, if Reply is empty. Its text is not
+	// blank, or else it is empty and there are attachments.
+	Input Content
+	// Reply holds the blocks in the provider's order, with at least one that
+	// is a call or text that is not blank.
+	Reply []Block
+}
+
+// Content is text with attachments.
+type Content struct {
+	Text        string
+	Attachments []messages.Attachment
+}
+
+// Block is one part of a reply. Text is blank only in a block that has Opaque.
+type Block struct {
+	Kind messages.PartKind
+	Text string
+	// Opaque was made by the profile's origin, but may have been through an
+	// export and an import: an encoder leaves out what it cannot read.
+	Opaque []byte
+	Call   Call
+}
+
+// Call is a tool call with its result.
+type Call struct {
+	// ID is unique in the transcript, but may be illegal for the provider.
+	// SpareID is as unique, and legal everywhere.
+	ID, SpareID string
+	// Name is legal everywhere.
+	Name string
+	// Arguments is a JSON object that any provider can parse.
+	Arguments string
+	// Result has text that is not blank.
+	Result  Content
+	IsError bool
+}
+
+// Segment is an encoded span. It is immutable, and shared by every request that holds it.
+type Segment struct {
+	Wire string
+	// Notes is the encoder's own record of places in Wire: where a cache mark
+	// may go, and where the bytes of an attachment belong.
+	Notes string
+	// Tokens is an estimate, attachments included.
+	Tokens int
+	// Reply and Results say that the span is a reply, and that it ends with
+	// tool results. The projection sets them.
+	Reply, Results bool
+}

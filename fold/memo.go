@@ -1,0 +1,167 @@
+package fold
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/quire/quire/arena"
+	"github.com/quire/quire/messages"
+)
+
+// Memo keeps the encoded spans of one session under one profile, so that a
+// step encodes only what is new. It is only a memo: a fresh one gives the same
+// bytes. One goroutine owns it.
+type Memo struct {
+	encoder      Encoder
+	branch       Branch
+	built        bool
+	closed       Transcript
+	open         key // the last reply, while its span can still grow
+	instructions string
+}
+
+// NewMemo returns an empty memo.
+func NewMemo(encoder Encoder) *Memo { return &Memo{encoder: encoder} }
+
+// Tail holds the flags for the span that can still grow, which is never cached.
+type Tail struct {
+	// OmitAnswer leaves out a last reply that calls no tool.
+	OmitAnswer bool
+}
+
+// Project returns the context of the log's selected branch. The log must
+// continue the one that the memo saw last.
+func (m *Memo) Project(log arena.View, tail Tail) (Transcript, error) {
+	if err := m.catchUp(log); err != nil {
+		m.built = false
+		return Transcript{}, err
+	}
+	t := m.closed
+	t.closed = slices.Clip(t.closed)
+	if m.open.first == 0 || tail.OmitAnswer && log.At(m.open.first).Ordinal == 0 {
+		return t, nil
+	}
+	var err error
+	t.tail, err = m.render(m.open)
+	t.count(t.tail)
+	return t, err
+}
+
+// Instructions returns the text of the System rows that open the branch last projected.
+func (m *Memo) Instructions() string { return m.instructions }
+
+func (m *Memo) catchUp(log arena.View) error {
+	if !m.built {
+		return m.rebuild(log)
+	}
+	seen := m.branch.log
+	m.branch.log = log
+	leaf := seen.Leaf()
+	for r := range log.After(seen.Len()) {
+		switch {
+		case r.Has(arena.Rebinds):
+			return m.rebuild(log)
+		case r.Type == arena.Tool && r.Parent == m.open.last && r.Ref == m.open.first && r.Ref != 0:
+			m.open = key{}
+		case (r.Type == arena.User || r.Type == arena.Assistant) && r.Parent == leaf:
+		case r.Type.IsRow(), r.Type == arena.Select, r.Type == arena.Pin, r.Type == arena.Edit, r.Type == arena.Drop:
+			return m.rebuild(log)
+		default:
+			continue
+		}
+		leaf = r.ID
+		k, _ := m.branch.spanEndingAt(r.ID)
+		if err := m.add(k, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rebuild starts a new list, since transcripts may hold the old one. Spans whose keys still hold are not encoded again.
+func (m *Memo) rebuild(log arena.View) error {
+	known := make(map[key]Segment, len(m.closed.closed))
+	for _, r := range m.closed.closed {
+		known[r.key] = r.Segment
+	}
+	m.branch, m.open, m.built = Read(log), key{}, true
+	spans, instructions := m.branch.context()
+	m.closed = Transcript{profile: m.encoder.Profile, closed: make([]rendered, 0, len(spans)+len(spans)/4)}
+	for _, k := range spans {
+		if err := m.add(k, known); err != nil {
+			return err
+		}
+	}
+	texts := make([]string, len(instructions))
+	for i, row := range instructions {
+		message, err := m.branch.Message(row)
+		if err != nil {
+			return err
+		}
+		texts[i] = messages.Text(message)
+	}
+	m.instructions = strings.Join(texts, "\n\n")
+	return nil
+}
+
+// add puts a span at the end, which closes the one before it.
+func (m *Memo) add(k key, known map[key]Segment) error {
+	if err := m.close(m.open, known); err != nil {
+		return err
+	}
+	m.open = key{}
+	if m.growing(k) {
+		m.open = k
+		return nil
+	}
+	return m.close(k, known)
+}
+
+// growing reports whether a span is an answer, or a step that lacks results.
+func (m *Memo) growing(k key) bool {
+	log := m.branch.log
+	first, results := log.At(k.first), 0
+	for row := k.last; row != k.first; row = log.At(row).Parent {
+		results++
+	}
+	return first.Type == arena.Assistant && (first.Ordinal == 0 || results < int(first.Ordinal))
+}
+
+func (m *Memo) close(k key, known map[key]Segment) error {
+	if k.first == 0 {
+		return nil
+	}
+	if segment, ok := known[m.relevant(k)]; ok {
+		m.closed.push(rendered{m.relevant(k), segment})
+		return nil
+	}
+	r, err := m.render(k)
+	m.closed.push(r)
+	return err
+}
+
+// relevant clears what makes no difference under the memo's profile.
+func (m *Memo) relevant(k key) key {
+	k.unbound = k.unbound && m.encoder.Profile.Bound
+	return k
+}
+
+func (m *Memo) render(k key) (rendered, error) {
+	k = m.relevant(k)
+	span, err := m.branch.span(k, m.encoder.Profile)
+	if err != nil {
+		return rendered{}, err
+	}
+	return rendered{k, m.encoder.segment(span)}, nil
+}
+
+// segment encodes a span. One that the repairs left empty gives an empty segment.
+func (e Encoder) segment(span Span) Segment {
+	if len(span.Reply) == 0 && span.Input.Text == "" && len(span.Input.Attachments) == 0 {
+		return Segment{}
+	}
+	s := e.Encode(span)
+	s.Reply = len(span.Reply) > 0
+	s.Results = slices.ContainsFunc(span.Reply, func(b Block) bool { return b.Kind == messages.PartCall })
+	return s
+}
