@@ -19,7 +19,8 @@ import (
 	"github.com/quire/quire/arena"
 )
 
-// Store keeps sessions. Its methods are safe for concurrent use.
+// Store keeps sessions. Its methods are safe for concurrent use, and refuse a
+// session id that fails [CheckID].
 //
 // An owner is one life of one node, named by a string that is never used
 // again. It holds one lease, which covers all of its claims.
@@ -44,13 +45,15 @@ type Store interface {
 	// exactly batch.After entries. After any other error the batch may or may
 	// not be there: the caller claims and reads again.
 	Append(ctx context.Context, claim Claim, batch Batch) error
-	// Delete removes a session's log and blobs, and releases the claim.
-	// Blobs that were shared with another session live on there.
+	// Delete removes a session's log and blobs, and releases the claim, which
+	// is checked as for Append. Blobs that were shared with another session
+	// live on there. After a failure, blobs may remain until it is repeated.
 	Delete(ctx context.Context, claim Claim) error
 
 	// Read returns the entries after the given one, which is zero or the end
 	// of a batch. It needs no claim and changes nothing. The error is
-	// [ErrNotFound] if the session has no entries.
+	// [ErrNotFound] if the session has no entries, and [ErrConflict] if no
+	// batch ends with that entry.
 	Read(ctx context.Context, session string, after arena.ID) (Log, error)
 	// List returns sessions that have entries, in the byte order of their ids.
 	List(ctx context.Context, query Query) ([]Info, error)
@@ -92,11 +95,15 @@ type Batch struct {
 	// Count is the number of entries in Frames, at least one.
 	Count int
 	// Frames never change, so a store may keep them, but not write to them.
+	// They are not empty, and at most [MaxBatchSize] bytes.
 	Frames []byte
 	// Unfinished says that the session has work that a node must resume if
 	// this is its last batch.
 	Unfinished bool
 }
+
+// MaxBatchSize is the limit on a batch's frames, in bytes.
+const MaxBatchSize = 512 << 20
 
 // Log is the result of a read.
 type Log struct {
@@ -104,6 +111,8 @@ type Log struct {
 	Frames []byte
 	// Len is the number of entries in the whole log.
 	Len arena.ID
+	// Unfinished is what the last batch said.
+	Unfinished bool
 	// Torn is the size of an incomplete last batch, which was never
 	// acknowledged and is left out.
 	Torn int64

@@ -1,0 +1,78 @@
+package memstore
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/quire/quire/arena"
+	"github.com/quire/quire/persistence"
+	"github.com/quire/quire/persistence/internal/rules"
+)
+
+// A new chunk is an eighth of its log, within these bounds, so slack stays
+// small and no byte is ever moved.
+const (
+	minChunk = 256
+	maxChunk = 64 << 10
+)
+
+// log is one session's frames. Filled bytes never change, so a copy of the
+// struct is a snapshot that can be read without a lock.
+type log struct {
+	chunks     [][]byte
+	room       int // unfilled bytes at the end of the last chunk
+	ends       []batchEnd
+	updated    time.Time
+	unfinished bool
+}
+
+type batchEnd struct {
+	entry  arena.ID
+	offset uint32
+}
+
+func (l *log) end() batchEnd {
+	if len(l.ends) == 0 {
+		return batchEnd{}
+	}
+	return l.ends[len(l.ends)-1]
+}
+
+func (l *log) append(batch persistence.Batch) {
+	end, rest := l.end(), batch.Frames
+	if l.room > 0 {
+		last := l.chunks[len(l.chunks)-1]
+		n := copy(last[len(last)-l.room:], rest)
+		l.room, rest = l.room-n, rest[n:]
+	}
+	if len(rest) > 0 {
+		// Grow rounds up to the allocator's size class, which would be wasted otherwise.
+		chunk := slices.Grow([]byte(nil), max(len(rest), minChunk, min(int(end.offset/8), maxChunk)))
+		chunk = chunk[:cap(chunk)]
+		l.room = len(chunk) - copy(chunk, rest)
+		l.chunks = append(l.chunks, chunk)
+	}
+	l.ends = append(l.ends, batchEnd{end.entry + arena.ID(batch.Count), end.offset + uint32(len(batch.Frames))})
+	l.updated, l.unfinished = time.Now(), batch.Unfinished
+}
+
+// frames copies out what follows an entry, if a batch ends with it.
+func (l *log) frames(after arena.ID) ([]byte, bool) {
+	size := int(l.end().offset)
+	if after != 0 {
+		i, found := slices.BinarySearchFunc(l.ends, after, func(e batchEnd, id arena.ID) int { return cmp.Compare(e.entry, id) })
+		if !found {
+			return nil, false
+		}
+		size -= int(l.ends[i].offset)
+	}
+	frames := rules.Buffer(size)[:size]
+	for i, room := len(l.chunks)-1, l.room; size > 0; i, room = i-1, 0 {
+		filled := l.chunks[i][:len(l.chunks[i])-room]
+		n := min(size, len(filled))
+		size -= n
+		copy(frames[size:], filled[len(filled)-n:])
+	}
+	return frames, true
+}
