@@ -93,20 +93,6 @@ func (r *anthropicReading) settings(body *value) {
 	}
 }
 
-// requireLoopThinking refuses results whose calls have lost the thinking that led to them.
-func (r *anthropicReading) requireLoopThinking() {
-	i := len(r.Messages) - 1
-	for i >= 0 && r.Messages[i].Role == roleTool {
-		i--
-	}
-	if i < 0 {
-		return
-	}
-	if m := r.Messages[i]; len(m.Calls) > 0 && len(m.Signatures) == 0 && r.remembers("thought before", m.Calls[0].ID) {
-		r.refuse("the thinking before call %q must be sent back within its tool loop", m.Calls[0].ID)
-	}
-}
-
 func (r *anthropicReading) outputSchema(schema *value) {
 	if !schema.isObject() {
 		return
@@ -303,11 +289,8 @@ func writeAnthropic(s *stream) {
 		index++
 	}
 	if s.Signature != "" {
-		s.request.sign(s.Signature, s.Reasoning)
+		s.signThinking()
 		s.request.remember("bound", s.Signature, s.request.prefix)
-		if len(s.Calls) > 0 {
-			s.request.remember("thought before", s.Calls[0].ID)
-		}
 		block(`{"type":"thinking","thinking":"","signature":""}`, func() {
 			s.pieces(s.Reasoning, delta("thinking_delta", "thinking"))
 			delta("signature_delta", "signature")(quote(s.Signature))

@@ -26,6 +26,7 @@ type chatReading struct {
 	*reading
 	thinks, keepsAll bool
 	marks            int
+	afterSystem      int // the index in Messages that follows the newest system message
 }
 
 func readChat(base *reading, body *value) {
@@ -55,6 +56,9 @@ func readChat(base *reading, body *value) {
 	}
 	if r.dialect.name == DeepSeek {
 		r.deepSeekLimits(format.text("type"), body.get("messages"))
+	}
+	if r.dialect.name == OpenRouter {
+		r.requireLoopThinking()
 	}
 }
 
@@ -96,9 +100,7 @@ func (r *chatReading) message(message *value) {
 	first := len(r.Messages)
 	switch role := message.text("role"); {
 	case role == "system" || role == "developer" && r.dialect.name == OpenAI:
-		if len(r.Last().Calls) > 0 {
-			r.refuse("call %q has no result right after it", r.Last().Calls[0].ID)
-		}
+		r.afterSystem = first
 		r.eachPart(message, "content", "text", func(part *value) {
 			r.addSystem(r.text(part))
 			r.mark(part)
@@ -111,6 +113,9 @@ func (r *chatReading) message(message *value) {
 	case role == roleAssistant:
 		r.assistant(r.add(Message{Role: role}), message)
 	case role == roleTool:
+		if first == r.afterSystem {
+			r.refuse("the result has no call right before it")
+		}
 		m := r.add(Message{Role: role, CallID: r.callID(message, "tool_call_id", maxChatID), Text: message.text("content")})
 		if !message.get("content").isString() {
 			r.textContent(m, message)
@@ -245,7 +250,7 @@ func writeChatReasoning(s *stream, delta func(string, ...any)) {
 	const detail = `"reasoning_details":[{"type":%q,%q:%s,"format":"unknown","index":0}]`
 	switch host := s.request.dialect; {
 	case host.name == OpenRouter && s.Signature != "":
-		s.request.sign(s.Signature, s.Reasoning)
+		s.signThinking()
 		s.pieces(s.Reasoning, func(piece string) { delta(`"reasoning":%s,`+detail, piece, "reasoning.text", "text", piece) })
 		if s.Reasoning == "" {
 			delta(detail, "reasoning.encrypted", "data", quote(s.Signature))

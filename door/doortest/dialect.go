@@ -15,7 +15,8 @@ const (
 	// Kimi sends reasoning_content. When it thinks, it needs that field on every message
 	// with calls, or on every assistant message if thinking.keep is "all".
 	Kimi Dialect = "kimi"
-	// OpenRouter sends reasoning and signed reasoning_details, which must come back unaltered.
+	// OpenRouter sends reasoning and signed reasoning_details, which must come back unaltered,
+	// and may not be left out within their tool loop.
 	OpenRouter Dialect = "openrouter"
 	// Ollama sends reasoning and whole calls, and refuses tool_choice.
 	Ollama Dialect = "ollama"

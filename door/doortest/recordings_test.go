@@ -15,7 +15,12 @@ const recordings = "../../../shared/recordings"
 
 func TestRecordedRequests(t *testing.T) {
 	// Requests that a provider accepted and this server refuses on purpose.
-	stricter := map[string]string{}
+	stricter := map[string]string{
+		// Prefill, which Claude refuses from 4.6 onward.
+		"anthropic/prefill-stop-sequence/01": "must not end with an assistant message",
+		// Assistant text of white space alone, which would fail on moving to Anthropic.
+		"kimi/avian-thinking-parallel-tools/02": "text is blank",
+	}
 	// Requests that a provider refused for a fault in them that this server also knows.
 	faulty := map[string]string{
 		"deepseek/error-forced-tool-while-thinking/01": "Thinking mode does not support this tool_choice",

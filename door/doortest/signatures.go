@@ -48,3 +48,25 @@ func (r *reading) verify(m *Message, signature, content string) {
 		r.refuse("invalid signature: what %.40q was issued for has been altered", signature)
 	}
 }
+
+// signThinking signs a reply's reasoning, and notes that its calls depend on it.
+func (s *stream) signThinking() {
+	s.request.sign(s.Signature, s.Reasoning)
+	if len(s.Calls) > 0 {
+		s.request.remember("thought before", s.Calls[0].ID)
+	}
+}
+
+// requireLoopThinking refuses results whose calls have lost the thinking that led to them.
+func (r *reading) requireLoopThinking() {
+	i := len(r.Messages) - 1
+	for i >= 0 && r.Messages[i].Role == roleTool {
+		i--
+	}
+	if i < 0 {
+		return
+	}
+	if m := r.Messages[i]; len(m.Calls) > 0 && len(m.Signatures) == 0 && r.remembers("thought before", m.Calls[0].ID) {
+		r.refuse("the thinking before call %q must be sent back within its tool loop", m.Calls[0].ID)
+	}
+}
