@@ -3,8 +3,6 @@
 package claims
 
 import (
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -55,14 +53,6 @@ func (t *Table) Resign(owner string) []string {
 		}
 	}
 	return sessions
-}
-
-// Clear ends every claim, and returns the sessions that were held.
-func (t *Table) Clear() []string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	defer clear(t.claims)
-	return slices.Collect(maps.Keys(t.claims))
 }
 
 // Claim makes owner the session's writer.

@@ -1,0 +1,93 @@
+package filestore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/quire/quire/arena"
+	"github.com/quire/quire/persistence"
+	"github.com/quire/quire/persistence/filestore/internal/disk"
+	"github.com/quire/quire/persistence/internal/rules"
+)
+
+// maxPooled is the largest write buffer that is used again.
+const maxPooled = 256 << 10
+
+// Append implements [persistence.Store], with one write and one data sync.
+// Once it is at the disk, ctx no longer stops it.
+func (s *Store) Append(ctx context.Context, claim persistence.Claim, batch persistence.Batch) error {
+	if err := rules.CheckBatch(batch); err != nil {
+		return err
+	}
+	ses, err := s.enterToWrite(ctx, claim.Session)
+	if err != nil {
+		return err
+	}
+	defer s.leave(ses)
+	if err := s.claims.Check(claim); err != nil {
+		return err
+	}
+	if have := ses.log.end.entries; have != batch.After {
+		return rules.WrongLength(ses.id, have, batch.After)
+	}
+	if err := s.append(ses, batch); err != nil {
+		return fmt.Errorf("appending to session %q: %w", ses.id, err)
+	}
+	return nil
+}
+
+func (s *Store) append(ses *session, batch persistence.Batch) error {
+	if err := rules.CheckRoom(ses.log.end.offset, batch); err != nil {
+		return err
+	}
+	if err := s.cutBack(ses); err != nil {
+		return err
+	}
+	if err := s.ensureMark(ses); err != nil {
+		return err
+	}
+	pooled := s.buffers.Get().(*[]byte)
+	defer s.buffers.Put(pooled)
+	buf := slices.Grow((*pooled)[:0], maxFileHeaderSize+batchHeaderSize+len(batch.Frames))
+	if cap(buf) <= maxPooled {
+		*pooled = buf
+	}
+
+	log := ses.log
+	if log.end.entries == 0 {
+		header := fileHeader{salt: rand.Uint32(), id: ses.id}
+		buf = header.appendTo(buf)
+		log = extent{salt: header.salt, end: position{offset: int64(header.size())}}
+	}
+	if err := s.write(ses, appendBatch(buf, log.salt, log.end.offset, batch)); err != nil {
+		return errors.Join(err, s.cutBack(ses))
+	}
+	log.advance(int64(len(batch.Frames)), batch.After+arena.ID(batch.Count), batch.Unfinished)
+	ses.log, ses.frames, ses.excess = log, nil, false
+	s.noteState(ses.id, batch.Unfinished)
+	return nil
+}
+
+// write puts data at the end of the log, durably. It sets ses.excess once the file may have changed.
+func (s *Store) write(ses *session, data []byte) error {
+	path, end := s.folder.logPath(ses.name), ses.log.end
+	if end.entries == 0 {
+		ses.excess = true
+		return s.folder.publish(path, data)
+	}
+	return s.folder.edit(path, func(file disk.File) error {
+		size, err := file.Size()
+		if err != nil {
+			return err
+		}
+		if size != end.offset {
+			return (&damage{min(size, end.offset), "something else changed the file while it was claimed"}).in(path)
+		}
+		ses.excess = true
+		_, err = file.WriteAt(data, end.offset)
+		return err
+	})
+}

@@ -1,0 +1,175 @@
+// Package filestore keeps sessions in a folder: one append-only, checksummed
+// file for each, synced before an append returns. One process writes to a
+// folder, so leases last [persistence.Forever]; any number may read it.
+//
+// docs/stores.md gives the layout of the folder and of a log.
+package filestore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/quire/quire/persistence"
+	"github.com/quire/quire/persistence/filestore/internal/disk"
+	"github.com/quire/quire/persistence/internal/claims"
+	"github.com/quire/quire/persistence/internal/rules"
+)
+
+// maxBusy bounds the sessions that are at the disk at once. Each takes a
+// thread and a file descriptor; a session that is only claimed takes neither.
+const maxBusy = 512
+
+// Store is a [persistence.Store] in a folder.
+type Store struct {
+	folder   folder
+	readOnly bool
+	lock     io.Closer
+	claims   *claims.Table
+	busy     chan struct{}
+	calls    sync.WaitGroup
+	buffers  sync.Pool // of *[]byte, to join a header and its frames for one write
+
+	mu       sync.Mutex // never held during I/O
+	closed   bool
+	sessions map[string]*session // those that are claimed or in use
+	marks    map[string]mark     // mirrors marksDir, unless readOnly
+}
+
+var _ persistence.Store = (*Store)(nil)
+
+// Option changes how a folder is opened.
+type Option func(*Store)
+
+// ReadOnly opens a folder that another process may be writing to. It takes no
+// lock and creates nothing, and every method that would write fails. Such a
+// store cannot see claims, so it lists every unfinished session as orphaned.
+func ReadOnly() Option { return func(s *Store) { s.readOnly = true } }
+
+// Open opens a data folder, making it if need be, and locks it until Close or
+// the end of the process. The error is [persistence.ErrHeld] if it is locked
+// already, and [persistence.ErrNotFound] if it is missing and [ReadOnly].
+func Open(dir string, options ...Option) (*Store, error) {
+	if dir == "" {
+		return nil, errors.New("the data folder's path is empty")
+	}
+	root, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, fmt.Errorf("data folder %s: %w", dir, err)
+	}
+	s := &Store{
+		folder:   folder{disk.OS(), root},
+		claims:   claims.New(),
+		busy:     make(chan struct{}, maxBusy),
+		buffers:  sync.Pool{New: func() any { return new([]byte) }},
+		sessions: map[string]*session{},
+	}
+	for _, option := range options {
+		option(s)
+	}
+	if err := s.open(); err != nil {
+		return nil, fmt.Errorf("data folder %s: %w", root, err)
+	}
+	return s, nil
+}
+
+type lockedError struct{}
+
+func (lockedError) Error() string { return "it is locked: another process is writing to it" }
+func (lockedError) Unwrap() error { return persistence.ErrHeld }
+
+func (s *Store) open() error {
+	f := s.folder
+	if _, err := f.checkFormat(); err != nil {
+		return err
+	}
+	if s.readOnly {
+		_, err := f.Stat(f.root)
+		if isMissing(err) {
+			return persistence.ErrNotFound
+		}
+		return err
+	}
+	if err := f.makeRoot(f.root); err != nil {
+		return err
+	}
+	lock, err := f.Lock(f.path(lockFile))
+	if errors.Is(err, disk.ErrLocked) {
+		return lockedError{}
+	} else if err != nil {
+		return err
+	}
+	if err = f.prepare(); err == nil {
+		s.marks, err = f.readMarks()
+	}
+	if err != nil {
+		return errors.Join(err, lock.Close())
+	}
+	s.lock = lock
+	return nil
+}
+
+// Close waits for calls that are at the disk, ends every claim and unlocks the folder.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	wasClosed := s.closed
+	s.closed = true
+	s.mu.Unlock()
+	if wasClosed || s.readOnly {
+		return nil
+	}
+	s.calls.Wait()
+	s.mu.Lock()
+	sessions := s.sessions
+	s.sessions = nil
+	s.mu.Unlock()
+	for _, ses := range sessions {
+		s.unload(ses)
+	}
+	return s.lock.Close()
+}
+
+// usable refuses a call on a store that is closed.
+func (s *Store) usable(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return rules.ErrClosed
+	}
+	return ctx.Err()
+}
+
+func (s *Store) writable(ctx context.Context) error {
+	if s.readOnly {
+		return fmt.Errorf("data folder %s is open read-only", s.folder.root)
+	}
+	return s.usable(ctx)
+}
+
+// Renew implements [persistence.Store].
+func (s *Store) Renew(ctx context.Context, owner string, _ time.Duration) (time.Duration, error) {
+	if err := s.writable(ctx); err != nil {
+		return 0, err
+	}
+	return s.claims.Renew(owner)
+}
+
+// Resign implements [persistence.Store].
+func (s *Store) Resign(ctx context.Context, owner string) error {
+	if err := s.writable(ctx); err != nil {
+		return err
+	}
+	for _, id := range s.claims.Resign(owner) {
+		// Entering waits for an append in flight, and leaving unloads.
+		ses, err := s.enter(context.WithoutCancel(ctx), id)
+		if err != nil {
+			return err
+		}
+		s.leave(ses)
+	}
+	return nil
+}

@@ -1,0 +1,237 @@
+package filestore
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/quire/quire/persistence"
+	"github.com/quire/quire/persistence/filestore/internal/disk"
+	"github.com/quire/quire/persistence/internal/rules"
+)
+
+// The entries of a data folder.
+const (
+	formatFile = "quire-format" // the version of this layout
+	lockFile   = "quire-lock"
+	logsDir    = "sessions" // NAME.log
+	marksDir   = "active"   // NAME, an empty file: see marks.go
+	blobsDir   = "blobs"    // NAME/SHA-256
+	tornDir    = "torn"     // NAME/OFFSET-CHECKSUM
+	stagingDir = "staging"  // files that are not yet whole
+
+	stagedPrefix = "quire-staged-"
+)
+
+// toEnd is a limit that no file reaches.
+const toEnd = math.MaxInt64
+
+// folder does the durable steps that a data folder is made of.
+type folder struct {
+	disk.FS
+	root string
+}
+
+func (f folder) path(parts ...string) string {
+	return filepath.Join(f.root, filepath.Join(parts...))
+}
+
+func (f folder) logPath(name string) string { return f.path(logsDir, name+logSuffix) }
+
+func isMissing(err error) bool { return errors.Is(err, fs.ErrNotExist) }
+
+// checkFormat refuses a layout that is not ours, and reports whether there is one.
+func (f folder) checkFormat() (exists bool, err error) {
+	path := f.path(formatFile)
+	data, err := f.read(path, 0, 64)
+	if isMissing(err) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	version, err := strconv.Atoi(strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")))
+	switch {
+	case err != nil || version < 1:
+		return false, fmt.Errorf("%w: %s does not hold a format version", persistence.ErrDamaged, path)
+	case version > formatVersion:
+		return false, fmt.Errorf("%w: %s: format %d needs a newer Quire", persistence.ErrDamaged, path, version)
+	}
+	return true, nil
+}
+
+// prepare completes the layout and clears what an earlier process left half done.
+func (f folder) prepare() error {
+	formatted, err := f.checkFormat()
+	if err != nil {
+		return err
+	}
+	for _, dir := range []string{logsDir, marksDir, blobsDir, tornDir, stagingDir} {
+		if err := f.Mkdir(f.path(dir)); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	if err := f.removeFiles(f.path(stagingDir), stagedPrefix); err != nil {
+		return err
+	}
+	// A process that was killed may have left entries that are visible but not yet durable.
+	for _, dir := range []string{".", logsDir, marksDir} {
+		if err := f.SyncDir(f.path(dir)); err != nil {
+			return err
+		}
+	}
+	if formatted {
+		return nil
+	}
+	return f.publish(f.path(formatFile), fmt.Appendln(nil, formatVersion))
+}
+
+// makeRoot makes a directory and its parents, durably, if they are missing.
+func (f folder) makeRoot(dir string) error {
+	_, err := f.Stat(dir)
+	if !isMissing(err) || dir == filepath.Dir(dir) {
+		return err
+	}
+	if err := f.makeRoot(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	return f.makeDir(dir)
+}
+
+// makeDir syncs even if dir exists, since whoever made it may have failed to.
+func (f folder) makeDir(dir string) error {
+	if err := f.Mkdir(dir); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return f.SyncDir(filepath.Dir(dir))
+}
+
+// read returns a file's bytes from an offset up to a limit or its end, with spare capacity.
+func (f folder) read(path string, from, limit int64) ([]byte, error) {
+	file, err := f.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	size, err := file.Size()
+	if err != nil {
+		return nil, err
+	}
+	size = max(min(size, limit)-from, 0)
+	if size > min(math.MaxUint32+int64(maxFileHeaderSize+batchHeaderSize), math.MaxInt/32*31) {
+		return nil, fmt.Errorf("%w: %s is larger than a log can be", persistence.ErrDamaged, path)
+	}
+	data := rules.Buffer(int(size))[:size]
+	n, err := file.ReadAt(data, from)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return data[:n], nil
+}
+
+// stage makes a synced file that has no place yet. The caller moves or removes it.
+func (f folder) stage(fill func(io.Writer) error) (string, error) {
+	path := f.path(stagingDir, stagedPrefix+rand.Text())
+	file, err := f.Create(path)
+	if err != nil {
+		return "", err
+	}
+	if err = fill(io.NewOffsetWriter(file, 0)); err == nil {
+		err = file.Sync()
+	}
+	if err = errors.Join(err, file.Close()); err != nil {
+		f.discard(path)
+		return "", err
+	}
+	return path, nil
+}
+
+// discard removes a staged file. If it cannot, the next Open does.
+func (f folder) discard(staged string) { _ = f.Remove(staged) }
+
+// place gives a staged file its name, durably.
+func (f folder) place(staged, path string) error {
+	if err := f.Rename(staged, path); err != nil {
+		f.discard(staged)
+		return err
+	}
+	return f.SyncDir(filepath.Dir(path))
+}
+
+// publish makes a file that is whole and durable, or absent.
+func (f folder) publish(path string, data []byte) error {
+	staged, err := f.stage(func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return f.place(staged, path)
+}
+
+// edit changes a file and syncs it.
+func (f folder) edit(path string, change func(disk.File) error) error {
+	file, err := f.Edit(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := change(file); err != nil {
+		return err
+	}
+	return file.Sync()
+}
+
+// cut durably shortens a log to end. A log without entries has no file.
+func (f folder) cut(path string, end position) error {
+	if end.entries > 0 {
+		return f.edit(path, func(file disk.File) error { return file.Truncate(end.offset) })
+	}
+	if err := f.Remove(path); err != nil && !isMissing(err) {
+		return err
+	}
+	return f.SyncDir(filepath.Dir(path))
+}
+
+// names returns a directory's entries; a missing one has none.
+func (f folder) names(dir string) ([]string, error) {
+	var names []string
+	err := f.Names(dir, func(name string) { names = append(names, name) })
+	if isMissing(err) {
+		return nil, nil
+	}
+	return names, err
+}
+
+func (f folder) removeFiles(dir, prefix string) error {
+	names, err := f.names(dir)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if !strings.HasPrefix(name, prefix) {
+			continue
+		}
+		if err := f.Remove(filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeDir durably removes a directory of files, if it exists.
+func (f folder) removeDir(dir string) error {
+	if err := f.removeFiles(dir, ""); err != nil {
+		return err
+	}
+	if err := f.Remove(dir); err != nil && !isMissing(err) {
+		return err
+	}
+	return f.SyncDir(filepath.Dir(dir))
+}

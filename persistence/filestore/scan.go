@@ -1,0 +1,131 @@
+package filestore
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/quire/quire/arena"
+)
+
+// waypointGap bounds what a read of a claimed log takes in before its first entry.
+const waypointGap = 32 << 10
+
+// extent is what is known of a log's whole batches: enough to add one, and to
+// start reading near any entry. The zero extent is a log that has no file.
+type extent struct {
+	salt       uint32
+	end        position
+	unfinished bool
+	waypoints  []position // about every waypointGap bytes
+}
+
+func (e *extent) advance(size int64, last arena.ID, unfinished bool) {
+	next := position{e.end.offset + batchHeaderSize + size, last}
+	if next.offset/waypointGap != e.end.offset/waypointGap {
+		e.waypoints = append(e.waypoints, next)
+	}
+	e.end, e.unfinished = next, unfinished
+}
+
+// waypoint returns the last known position that is not past an entry, or the
+// start of the file.
+func (e *extent) waypoint(entry arena.ID) position {
+	if entry >= e.end.entries {
+		return e.end
+	}
+	i, found := slices.BinarySearchFunc(e.waypoints, entry, func(p position, id arena.ID) int { return cmp.Compare(p.entries, id) })
+	switch {
+	case found:
+		return e.waypoints[i]
+	case i > 0:
+		return e.waypoints[i-1]
+	}
+	return position{}
+}
+
+// scan is the result of one pass over a log.
+type scan struct {
+	extent
+	frames  []byte // of the batches after the entry that was asked for
+	aligned bool   // a batch ends with that entry
+	torn    []byte // what follows the last whole batch
+}
+
+// scanLog checks data, which is a log from a position on; salt is needed
+// unless that is the start of the file. It moves the frames after an entry to
+// the front of data, so that loading a log takes one buffer and one pass.
+func scanLog(data []byte, from position, salt uint32, after arena.ID) (scan, *damage) {
+	s := scan{extent: extent{salt: salt, end: from}, frames: data[:0], aligned: from.entries == after}
+	rest := data
+	if from.offset == 0 {
+		if endsInFileHeader(data) {
+			s.torn = data
+			return s, nil
+		}
+		header, bad := parseFileHeader(data)
+		if bad != nil {
+			return scan{}, bad
+		}
+		s.salt, s.end.offset, rest = header.salt, int64(header.size()), data[header.size():]
+	}
+	for len(rest) > 0 {
+		header, valid := parseBatchHeader(rest, s.salt, s.end.offset)
+		if !valid {
+			return s.stopAt(rest, batchHeaderSize, 1, "a batch header fails its checksum")
+		}
+		if header.last <= s.end.entries {
+			return scan{}, &damage{s.end.offset, "a batch is out of order"}
+		}
+		size := batchHeaderSize + header.size
+		if size > int64(len(rest)) || checksum(0, rest[batchHeaderSize:size]) != header.sum {
+			return s.stopAt(rest, size, size, "a batch fails its checksum")
+		}
+		if s.aligned {
+			s.frames = append(s.frames, rest[batchHeaderSize:size]...)
+		}
+		s.aligned = s.aligned || header.last == after
+		s.advance(header.size, header.last, header.unfinished)
+		rest = rest[size:]
+	}
+	return s, nil
+}
+
+// stopAt tells a torn tail from damage, given that rest starts with size bad
+// bytes, and that no batch can start in the first skip of them.
+//
+// Each batch is synced before the next is written, so a valid header further
+// on proves that the bad batch was once whole. So was a first batch, which is
+// synced before the file gets its name: it counts as torn only if it is short.
+func (s scan) stopAt(rest []byte, size, skip int64, reason string) (scan, *damage) {
+	if s.end.entries == 0 && size <= int64(len(rest)) {
+		return scan{}, &damage{s.end.offset, reason}
+	}
+	for at := skip; at < int64(len(rest)); at++ {
+		if _, valid := parseBatchHeader(rest[at:], s.salt, s.end.offset+at); valid {
+			return scan{}, &damage{s.end.offset, reason}
+		}
+	}
+	s.torn = rest
+	return s, nil
+}
+
+// endsInFileHeader reports whether data is a file header that was cut short.
+func endsInFileHeader(data []byte) bool {
+	start := append([]byte(magic), formatVersion)
+	if len(data) < idAt {
+		return bytes.HasPrefix(start, data[:min(len(data), len(start))])
+	}
+	if !bytes.HasPrefix(data, start) || len(data) >= idAt+int(data[idAt-1])+4 {
+		return false
+	}
+	// A damaged id size can make a small log look short. Its true size shows in the checksum.
+	header := slices.Clone(data)
+	for size := range len(data) - idAt {
+		header[idAt-1] = byte(size)
+		if _, bad := parseFileHeader(header); bad == nil {
+			return false
+		}
+	}
+	return true
+}

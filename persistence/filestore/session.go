@@ -1,0 +1,208 @@
+package filestore
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/quire/quire/persistence"
+	"github.com/quire/quire/persistence/internal/rules"
+)
+
+// session is the state of a session that is claimed or in use. All work on
+// its files happens between enter and leave, one call at a time.
+type session struct {
+	id    string
+	users int // under Store.mu
+
+	mu     sync.Mutex
+	name   string
+	loaded bool   // log is what has been acknowledged
+	log    extent // valid if loaded
+	excess bool   // a failed append may have left bytes after log.end
+	frames []byte // what Claim read, until the Read that follows takes it
+}
+
+func (s *Store) enter(ctx context.Context, id string) (*session, error) {
+	if err := rules.CheckCall(ctx, id); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	if s.closed {
+		s.mu.Unlock()
+		return nil, rules.ErrClosed
+	}
+	ses := s.sessions[id]
+	if ses == nil {
+		ses = &session{id: id, name: fileName(id)}
+		s.sessions[id] = ses
+	}
+	ses.users++
+	s.calls.Add(1)
+	s.mu.Unlock()
+
+	ses.mu.Lock()
+	s.busy <- struct{}{}
+	return ses, nil
+}
+
+func (s *Store) enterToWrite(ctx context.Context, id string) (*session, error) {
+	if err := s.writable(ctx); err != nil {
+		return nil, err
+	}
+	return s.enter(ctx, id)
+}
+
+// leave forgets a session that nobody holds or uses.
+func (s *Store) leave(ses *session) {
+	if ses.loaded && !s.claims.Held(ses.id) {
+		s.unload(ses)
+	}
+	<-s.busy
+	s.mu.Lock()
+	if ses.users--; ses.users == 0 && !ses.loaded {
+		delete(s.sessions, ses.id)
+	}
+	s.mu.Unlock()
+	ses.mu.Unlock()
+	s.calls.Done()
+}
+
+// unload keeps a session whose failed append cannot be taken back yet, because
+// only memory knows where its acknowledged bytes end.
+func (s *Store) unload(ses *session) {
+	ses.frames = nil
+	if s.cutBack(ses) != nil {
+		return
+	}
+	if !ses.log.unfinished {
+		s.removeMark(ses)
+	}
+	ses.loaded, ses.log = false, extent{}
+}
+
+// cutBack removes what a failed append left. Syncing it instead would not do:
+// after a failed sync, the kernel may count pages as written that are not.
+func (s *Store) cutBack(ses *session) error {
+	if !ses.excess {
+		return nil
+	}
+	if err := s.folder.cut(s.folder.logPath(ses.name), ses.log.end); err != nil {
+		return fmt.Errorf("cutting the log back: %w", err)
+	}
+	ses.excess = false
+	return nil
+}
+
+// Claim implements [persistence.Store]. It checks the whole log, and keeps the
+// frames for the Read that follows. A torn tail is moved to a side file.
+func (s *Store) Claim(ctx context.Context, id, owner string) (persistence.Claim, error) {
+	ses, err := s.enterToWrite(ctx, id)
+	if err != nil {
+		return persistence.Claim{}, err
+	}
+	defer s.leave(ses)
+	claim, err := s.claims.Claim(id, owner)
+	if err != nil {
+		return persistence.Claim{}, err
+	}
+	if claim.Repair, err = s.load(ses); err != nil {
+		s.claims.Release(claim)
+		s.noteFailedClaim(ses, err)
+		return persistence.Claim{}, fmt.Errorf("session %q: %w", id, err)
+	}
+	return claim, nil
+}
+
+func (s *Store) load(ses *session) (repair string, err error) {
+	if err := s.cutBack(ses); err != nil {
+		return "", err
+	}
+	ses.loaded, ses.log, ses.frames = false, extent{}, nil
+	found, err := s.folder.scan(ses.name, 0)
+	if isMissing(err) {
+		s.removeMark(ses)
+		ses.loaded = true
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	if err := s.syncIfUnchecked(ses); err != nil {
+		return "", err
+	}
+	// Trimming can uncover an unfinished batch, so the mark comes first.
+	if found.unfinished {
+		if err := s.ensureMark(ses); err != nil {
+			return "", err
+		}
+	}
+	if len(found.torn) > 0 || found.end.entries == 0 {
+		if repair, err = s.folder.trim(ses.name, found); err != nil {
+			return "", err
+		}
+	}
+	if found.end.entries > 0 {
+		ses.log, ses.frames = found.extent, found.frames
+	}
+	ses.loaded = true
+	s.noteState(ses.id, found.unfinished)
+	return repair, nil
+}
+
+// trim moves a log's torn tail to a side file, and says so.
+func (f folder) trim(name string, found scan) (string, error) {
+	side := f.path(tornDir, name, fmt.Sprintf("%d-%08x", found.end.offset, checksum(0, found.torn)))
+	if err := f.makeDir(f.path(tornDir, name)); err != nil {
+		return "", err
+	}
+	if err := f.publish(side, found.torn); err != nil {
+		return "", err
+	}
+	if err := f.cut(f.logPath(name), found.end); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("trimmed a torn tail of %d bytes at offset %d of %s, and kept it in %s",
+		len(found.torn), found.end.offset, f.logPath(name), side), nil
+}
+
+// Release implements [persistence.Store].
+func (s *Store) Release(ctx context.Context, claim persistence.Claim) error {
+	ses, err := s.enterToWrite(context.WithoutCancel(ctx), claim.Session)
+	if err != nil {
+		return err
+	}
+	defer s.leave(ses)
+	s.claims.Release(claim)
+	return nil
+}
+
+// Delete implements [persistence.Store]. The log goes first, so that an
+// interruption never leaves one that names a missing blob.
+func (s *Store) Delete(ctx context.Context, claim persistence.Claim) error {
+	ses, err := s.enterToWrite(ctx, claim.Session)
+	if err != nil {
+		return err
+	}
+	defer s.leave(ses)
+	if err := s.claims.Check(claim); err != nil {
+		return err
+	}
+	if err := s.remove(ses); err != nil {
+		return fmt.Errorf("deleting session %q: %w", ses.id, err)
+	}
+	s.claims.Release(claim)
+	return nil
+}
+
+func (s *Store) remove(ses *session) error {
+	// From here the log counts as gone, and removing its file is retried like any cut.
+	ses.log, ses.frames, ses.excess = extent{}, nil, true
+	s.noteState(ses.id, false)
+	if err := s.cutBack(ses); err != nil {
+		return err
+	}
+	if err := s.folder.removeDir(s.folder.path(blobsDir, ses.name)); err != nil {
+		return err
+	}
+	return s.folder.removeDir(s.folder.path(tornDir, ses.name))
+}
