@@ -42,13 +42,14 @@ const (
 	Subtask  Type = 43
 	Reserved Type = 44
 	Renewed  Type = 45
+	Resumed  Type = 46
 )
 
 // IsRow reports whether entries of this type are transcript rows.
 func (t Type) IsRow() bool { return System <= t && t <= Fold }
 
 func (t Type) known() bool {
-	return t.IsRow() || Select <= t && t <= Rebind || Receipt <= t && t <= Renewed
+	return t.IsRow() || Select <= t && t <= Rebind || Receipt <= t && t <= Resumed
 }
 
 // Flags are the facts about an entry that are read without decoding it.

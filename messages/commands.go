@@ -1,0 +1,192 @@
+package messages
+
+import "encoding/json"
+
+// MaxTextSize is the limit, in bytes, on each text that a command carries.
+const MaxTextSize = 8 << 20
+
+// Command is something that a session is asked to do, always passed as a value.
+//
+// Every command has an ID of at most 200 bytes. A session does each ID once,
+// so a command whose fate is unknown can safely be sent again. An empty ID is
+// given a random one.
+//
+// The commands that change history (Edit, Drop, Select, FoldRows, Import)
+// fail with [ErrConflict] while a turn runs.
+type Command interface {
+	// CommandID returns the command's ID.
+	CommandID() string
+	command()
+}
+
+// Send gives the session input. It starts a turn, or if one is running, waits
+// in the session's queue for a turn of its own.
+type Send struct {
+	ID          string       `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
+	Text        string       `cbor:"2,keyasint,omitempty" json:"text"`
+	Trust       *Trust       `cbor:"3,keyasint,omitempty" json:"trust,omitempty"`
+	Attachments []Attachment `cbor:"4,keyasint,omitempty" json:"attachments,omitempty"`
+	// Steer makes the input join the running turn at its next step instead.
+	Steer bool `cbor:"5,keyasint,omitempty" json:"steer,omitempty"`
+	// Schema is a JSON Schema that the turn's answer must follow.
+	Schema json.RawMessage `cbor:"6,keyasint,omitempty" json:"schema,omitempty"`
+	// ToolChoice is "none" for the whole turn, or for its first step
+	// "required" or the name of a tool. Empty leaves it to the model.
+	ToolChoice string `cbor:"7,keyasint,omitempty" json:"toolChoice,omitempty"`
+}
+
+// Cancel ends the running turn, and those of its subagents. Queued input stays queued, and runs next.
+type Cancel struct {
+	ID string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
+}
+
+// Decide answers a request for approval. The first answer stands; a second fails with [ErrConflict].
+type Decide struct {
+	ID     string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
+	CallID string `cbor:"2,keyasint,omitempty" json:"callId"`
+	Allow  bool   `cbor:"3,keyasint,omitempty" json:"allow"`
+	// Arguments, if not empty, replaces the arguments of an allowed call.
+	Arguments string `cbor:"4,keyasint,omitempty" json:"argumentsJson,omitempty"`
+	// Reason is told to the model if the call is denied.
+	Reason string `cbor:"5,keyasint,omitempty" json:"reason,omitempty"`
+}
+
+// Configure changes a session's settings from its next step on. A nil field stays as it is.
+type Configure struct {
+	ID string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
+	// Agent names one of the node's agents. Empty means the first.
+	Agent *string `cbor:"2,keyasint,omitzero" json:"agent,omitempty"`
+	// Model names one of the node's models as "provider/name". Empty means the agent's own.
+	Model *string `cbor:"3,keyasint,omitzero" json:"model,omitempty"`
+	// System replaces the agent's system prompt. Empty means the agent's own.
+	System *string `cbor:"4,keyasint,omitzero" json:"system,omitempty"`
+	// RenewBudget starts the session's budget afresh.
+	RenewBudget bool `cbor:"5,keyasint,omitempty" json:"renewBudget,omitempty"`
+}
+
+// CompactNow summarises the older part of the context, as a turn of its own that can be waited for.
+type CompactNow struct {
+	ID string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
+}
+
+// FoldRows collapses the rows from one row to the end of the branch into a [Fold] row.
+type FoldRows struct {
+	ID        string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
+	From      string `cbor:"2,keyasint,omitempty" json:"from"`
+	SubtaskID string `cbor:"3,keyasint,omitempty" json:"subtaskId"`
+	Summary   string `cbor:"4,keyasint,omitempty" json:"summary"`
+}
+
+// Pin pins a row, or unpins it. A call and its results are kept together.
+type Pin struct {
+	ID    string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
+	Row   string `cbor:"2,keyasint,omitempty" json:"row"`
+	Unpin bool   `cbor:"3,keyasint,omitempty" json:"unpin,omitempty"`
+}
+
+// Edit replaces a row's content or summary. The old text stays in the log.
+type Edit struct {
+	ID   string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
+	Row  string `cbor:"2,keyasint,omitempty" json:"row"`
+	Text string `cbor:"3,keyasint,omitempty" json:"text"`
+}
+
+// Drop takes a row out of the model's context for good. Dropping a [Compact]
+// or [Fold] row brings back the rows that it stood for.
+type Drop struct {
+	ID  string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
+	Row string `cbor:"2,keyasint,omitempty" json:"row"`
+}
+
+// Select makes a row of any branch the last of the transcript. Selecting an
+// earlier row rewinds: the next input starts a new branch there. An empty Row
+// rewinds to before the first.
+type Select struct {
+	ID  string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
+	Row string `cbor:"2,keyasint,omitempty" json:"row"`
+}
+
+// Import appends rows to the transcript, all or none. Ids that are empty,
+// repeated or legacy constants are replaced. No imported call is run.
+type Import struct {
+	ID   string
+	Rows []Message
+}
+
+// Fork is sent to a session that does not exist yet. It takes the settings of
+// session From and its rows up to and including At, or up to the last if At is
+// empty. The new session starts idle.
+type Fork struct {
+	ID   string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
+	From string `cbor:"2,keyasint,omitempty" json:"from"`
+	At   string `cbor:"3,keyasint,omitempty" json:"at,omitempty"`
+}
+
+// Delete removes an idle session and its blobs. Its forks and its subagents'
+// sessions live on. As no log is left to hold the ID, a repeat fails with [ErrNotFound].
+type Delete struct {
+	ID string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
+}
+
+// CommandID implements [Command].
+func (c Send) CommandID() string { return c.ID }
+
+// CommandID implements [Command].
+func (c Cancel) CommandID() string { return c.ID }
+
+// CommandID implements [Command].
+func (c Decide) CommandID() string { return c.ID }
+
+// CommandID implements [Command].
+func (c Configure) CommandID() string { return c.ID }
+
+// CommandID implements [Command].
+func (c CompactNow) CommandID() string { return c.ID }
+
+// CommandID implements [Command].
+func (c FoldRows) CommandID() string { return c.ID }
+
+// CommandID implements [Command].
+func (c Pin) CommandID() string { return c.ID }
+
+// CommandID implements [Command].
+func (c Edit) CommandID() string { return c.ID }
+
+// CommandID implements [Command].
+func (c Drop) CommandID() string { return c.ID }
+
+// CommandID implements [Command].
+func (c Select) CommandID() string { return c.ID }
+
+// CommandID implements [Command].
+func (c Import) CommandID() string { return c.ID }
+
+// CommandID implements [Command].
+func (c Fork) CommandID() string { return c.ID }
+
+// CommandID implements [Command].
+func (c Delete) CommandID() string { return c.ID }
+
+func (Send) command()       {}
+func (Cancel) command()     {}
+func (Decide) command()     {}
+func (Configure) command()  {}
+func (CompactNow) command() {}
+func (FoldRows) command()   {}
+func (Pin) command()        {}
+func (Edit) command()       {}
+func (Drop) command()       {}
+func (Select) command()     {}
+func (Import) command()     {}
+func (Fork) command()       {}
+func (Delete) command()     {}
+
+// Receipt says that a command is durable.
+type Receipt struct {
+	// ID is the command's id, by which its turn can be waited for.
+	ID string `cbor:"1,keyasint,omitempty" json:"id"`
+	// Duplicate says that the session had already taken a command of this id.
+	Duplicate bool `cbor:"2,keyasint,omitempty" json:"duplicate"`
+	// Cursor lies just before the command's first event.
+	Cursor Cursor `cbor:"3,keyasint,omitempty" json:"cursor"`
+}

@@ -1,0 +1,76 @@
+package messages
+
+// Cursor is an opaque place in a session's events, valid on any node and after
+// any restart. The empty cursor is the start of the session.
+type Cursor string
+
+// EventKind says what an [Event] reports. Later versions add kinds: pass over those that you do not know.
+type EventKind string
+
+// Events that come from the log, and so are the same for every subscriber.
+const (
+	EventQueued      EventKind = "queued"       // Command, Text: input waits for its turn
+	EventTurnStarted EventKind = "turn_started" // Command
+	EventSteered     EventKind = "steered"      // Command: queued input joined the turn
+	EventResumed     EventKind = "resumed"      // the turn goes on after a crash or a move
+	EventMessage     EventKind = "message"      // Message: a row joined the transcript
+	EventApproval    EventKind = "approval"     // Call: it waits for a Decide command
+	EventDecided     EventKind = "decided"      // Call, with the arguments that it will run with; Error if denied
+	EventToolStarted EventKind = "tool_started" // Call, and Child if the tool is a subagent
+	EventTurnEnded   EventKind = "turn_ended"   // Result
+	EventChanged     EventKind = "changed"      // a row was pinned, edited, dropped or selected: read the transcript again
+)
+
+// Events of the reply in progress. The deltas since the last EventDiscard add
+// up to exactly the content and reasoning of the assistant row that follows
+// them, however slow the subscriber is and wherever it resumes.
+const (
+	EventText      EventKind = "text"      // Text
+	EventReasoning EventKind = "reasoning" // Text
+	EventDiscard   EventKind = "discard"   // forget the deltas since the last assistant row
+)
+
+// Notices. They are not stored, so a subscriber that comes much later misses them.
+const (
+	EventRetry      EventKind = "retry"      // Error, Attempt, WaitMillis: an attempt failed, and another follows
+	EventCompacting EventKind = "compacting" // a summary is being written
+	// EventWarning has an Error that the turn goes on from, such as a failed
+	// summary, and in Text what is done about it.
+	EventWarning EventKind = "warning"
+	// EventInterrupted has the Error, such as a full disk, that stopped the
+	// session. Nothing acknowledged is lost, and the node keeps trying to resume it.
+	EventInterrupted EventKind = "interrupted"
+	// EventResync says that the cursor is not of this log. Forget all that was
+	// shown: the events start again from the beginning.
+	EventResync EventKind = "resync"
+)
+
+// Event is one thing that happened in a session. Its kind says which fields are set.
+type Event struct {
+	Kind EventKind `cbor:"1,keyasint" json:"kind"`
+	// Cursor resumes the stream just after this event.
+	Cursor     Cursor    `cbor:"2,keyasint,omitempty" json:"cursor"`
+	Text       string    `cbor:"3,keyasint,omitempty" json:"text,omitempty"`
+	Message    Message   `cbor:"-" json:"message,omitempty"`
+	Command    string    `cbor:"4,keyasint,omitempty" json:"command,omitempty"`
+	Call       *ToolCall `cbor:"5,keyasint,omitempty" json:"call,omitempty"`
+	Child      string    `cbor:"6,keyasint,omitempty" json:"child,omitempty"`
+	Result     *Result   `cbor:"7,keyasint,omitempty" json:"result,omitempty"`
+	Error      *Error    `cbor:"8,keyasint,omitempty" json:"error,omitempty"`
+	Attempt    int       `cbor:"9,keyasint,omitempty" json:"attempt,omitempty"`
+	WaitMillis int64     `cbor:"10,keyasint,omitempty" json:"waitMs,omitempty"`
+}
+
+// Result is how a turn ended.
+type Result struct {
+	Session string `cbor:"1,keyasint,omitempty" json:"session"`
+	// Text is the content of the turn's last reply, or the summary of a CompactNow.
+	Text string `cbor:"2,keyasint,omitempty" json:"text"`
+	Stop Stop   `cbor:"3,keyasint,omitempty" json:"stop"`
+	// Steps counts the model's replies.
+	Steps int `cbor:"4,keyasint,omitempty" json:"steps"`
+	// Usage includes failed attempts, summaries and subagents.
+	Usage Usage `cbor:"5,keyasint,omitzero" json:"usage"`
+	// Error is set unless Stop is StopDone or StopLength.
+	Error *Error `cbor:"6,keyasint,omitempty" json:"error,omitempty"`
+}
