@@ -26,8 +26,9 @@ import (
 // again. It holds one lease, which covers all of its claims.
 type Store interface {
 	// Renew starts or extends an owner's lease, and returns how long it now
-	// lasts: ttl by the store's own clock, or [Forever]. A lease that has
-	// lapsed or was resigned is never revived: the error is [ErrFenced].
+	// lasts: ttl by the store's own clock, even if more was left, or [Forever].
+	// A lease that has lapsed or was resigned is never revived: the error is
+	// [ErrFenced].
 	Renew(ctx context.Context, owner string, ttl time.Duration) (time.Duration, error)
 	// Resign ends an owner's lease now, and with it all of its claims.
 	Resign(ctx context.Context, owner string) error
@@ -120,7 +121,7 @@ type Log struct {
 
 // Query selects one page of sessions.
 type Query struct {
-	// After is the last id of the previous page.
+	// After is the last id of the previous page, or any other valid id.
 	After string
 	// Limit is the size of the page; zero or more than [MaxPage] means MaxPage.
 	// A shorter page is the last.

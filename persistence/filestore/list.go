@@ -1,6 +1,7 @@
 package filestore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -12,7 +13,7 @@ import (
 // List implements [persistence.Store]. A page costs one pass over the names of
 // the logs; a page of orphans looks only at sessions that may be unfinished.
 func (s *Store) List(ctx context.Context, query persistence.Query) ([]persistence.Info, error) {
-	if err := s.usable(ctx); err != nil {
+	if err := cmp.Or(s.usable(ctx), rules.CheckQuery(ctx, query)); err != nil {
 		return nil, err
 	}
 	infos, err := s.list(ctx, query)

@@ -148,7 +148,7 @@ func (s *Store) snapshot(session string) (log, bool) {
 
 // List implements [persistence.Store].
 func (s *Store) List(ctx context.Context, query persistence.Query) ([]persistence.Info, error) {
-	if err := ctx.Err(); err != nil {
+	if err := rules.CheckQuery(ctx, query); err != nil {
 		return nil, err
 	}
 	s.mu.RLock()

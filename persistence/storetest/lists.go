@@ -54,8 +54,8 @@ func listPages(s *suite) {
 	for _, limit := range []int{-1, 0, persistence.MaxPage + 1} {
 		s.wantList(persistence.Query{Limit: limit}, all...)
 	}
-	s.wantList(persistence.Query{After: "s27 is not an id"}, "s28", "s29")
-	s.wantList(persistence.Query{After: "s28\x00\xff"}, "s29")
+	s.wantList(persistence.Query{After: "s27 is not stored"}, "s28", "s29")
+	s.refused("a page after a bad id", errorOf(s.store.List(s.Context(), persistence.Query{After: "s28\x00\xff"})))
 }
 
 func listOrphans(s *suite) {

@@ -54,6 +54,14 @@ func IsBlobID(id string) bool {
 // arena to add a turn or so before it has to move them.
 func Buffer(size int) []byte { return make([]byte, 0, size+size/32+512) }
 
+// CheckQuery refuses a query whose context has ended or whose place is not an id.
+func CheckQuery(ctx context.Context, query persistence.Query) error {
+	if query.After == "" {
+		return ctx.Err()
+	}
+	return CheckCall(ctx, query.After)
+}
+
 // PageSize returns the number of sessions on a full page of the query.
 func PageSize(query persistence.Query) int {
 	if query.Limit <= 0 {

@@ -1,0 +1,135 @@
+package pgstore
+
+import (
+	"context"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/quire/quire/arena"
+	"github.com/quire/quire/persistence"
+	"github.com/quire/quire/persistence/internal/rules"
+)
+
+func checksum(frames []byte) int64 {
+	return int64(crc32.Checksum(frames, crc32.MakeTable(crc32.Castagnoli)))
+}
+
+// Append implements [persistence.Store], in one round trip.
+func (s *Store) Append(ctx context.Context, claim persistence.Claim, batch persistence.Batch) error {
+	if err := rules.CheckCall(ctx, claim.Session); err != nil {
+		return err
+	}
+	if err := rules.CheckBatch(batch); err != nil {
+		return err
+	}
+	var had pgtype.Int8
+	call := sql(`CALL quire.append($1, $2, $3, $4, $5, $6, $7, $8)`, claim.Session, claim.Owner, int64(claim.Epoch),
+		int64(batch.After), int64(batch.Count), batch.Unfinished, checksum(batch.Frames), batch.Frames)
+	switch err := s.run(ctx, s.data, call, &had); {
+	case err != nil:
+		return fmt.Errorf("appending to session %q: %w", claim.Session, err)
+	case !had.Valid:
+		return rules.StaleClaim(claim)
+	case had.Int64 != int64(batch.After):
+		return rules.WrongLength(claim.Session, arena.ID(had.Int64), batch.After)
+	}
+	return nil
+}
+
+// Delete implements [persistence.Store], in one transaction.
+func (s *Store) Delete(ctx context.Context, claim persistence.Claim) error {
+	if err := rules.CheckCall(ctx, claim.Session); err != nil {
+		return err
+	}
+	var deleted bool
+	if err := s.run(ctx, s.data, sql(`CALL quire.delete($1, $2, $3)`, claim.Session, claim.Owner, int64(claim.Epoch)), &deleted); err != nil {
+		return fmt.Errorf("deleting session %q: %w", claim.Session, err)
+	}
+	if !deleted {
+		return rules.StaleClaim(claim)
+	}
+	return nil
+}
+
+// readLog is one statement, so its rows are one snapshot. If no batch
+// qualifies, it returns an empty one at the end of the log.
+const readLog = `
+	SELECT s.entries, s.size, s.unfinished,
+		coalesce(b.after, s.entries), coalesce(b.start, s.size), coalesce(b.checksum, 0), b.frames
+	FROM quire.sessions s LEFT JOIN quire.batches b ON b.session = s.key AND b.after >= $2
+	WHERE s.id = $1 AND s.entries > 0 ORDER BY b.after`
+
+// Read implements [persistence.Store].
+func (s *Store) Read(ctx context.Context, session string, after arena.ID) (persistence.Log, error) {
+	if err := rules.CheckCall(ctx, session); err != nil {
+		return persistence.Log{}, err
+	}
+	var (
+		log                               persistence.Log
+		entries, size, before, start, sum int64
+		frames                            pgtype.DriverBytes
+		first, next                       int64 // the first batch's place in entries, and the next one's in bytes
+	)
+	damaged := func() error {
+		return fmt.Errorf("%w: quire.batches: the batch at byte %d of the log is missing or fails its checksum", persistence.ErrDamaged, next)
+	}
+	err := s.each(ctx, s.data, sql(readLog, session, int64(after)), func() error {
+		if log.Frames == nil {
+			first, log.Frames = before, rules.Buffer(int(max(size-start, 0)))
+			if after != 0 {
+				next = start
+			}
+		}
+		if start != next || checksum(frames) != sum {
+			return damaged()
+		}
+		log.Frames, next = append(log.Frames, frames...), next+int64(len(frames))
+		return nil
+	}, &entries, &size, &log.Unfinished, &before, &start, &sum, &frames)
+	if err == nil && next != size {
+		err = damaged()
+	}
+	switch {
+	case err != nil:
+		return persistence.Log{}, fmt.Errorf("session %q: %w", session, err)
+	case entries == 0:
+		return persistence.Log{}, rules.NoSession(session)
+	case first != int64(after):
+		return persistence.Log{}, rules.NoBoundary(session, after)
+	}
+	log.Len = arena.ID(entries)
+	return log, nil
+}
+
+const (
+	listSessions = `
+		SELECT id, size, updated, unfinished FROM quire.sessions
+		WHERE id > $1 AND entries > 0 ORDER BY id LIMIT $2`
+	listOrphans = `
+		SELECT id, size, updated, unfinished FROM quire.sessions s
+		WHERE id > $1 AND unfinished AND NOT EXISTS (SELECT FROM quire.owners o WHERE o.name = s.owner AND o.expires > now())
+		ORDER BY id LIMIT $2`
+)
+
+// List implements [persistence.Store].
+func (s *Store) List(ctx context.Context, query persistence.Query) ([]persistence.Info, error) {
+	if err := rules.CheckQuery(ctx, query); err != nil {
+		return nil, err
+	}
+	text := listSessions
+	if query.Orphaned {
+		text = listOrphans
+	}
+	var infos []persistence.Info
+	var info persistence.Info
+	err := s.each(ctx, s.data, sql(text, query.After, rules.PageSize(query)), func() error {
+		infos = append(infos, info)
+		return nil
+	}, &info.ID, &info.Size, &info.Updated, &info.Unfinished)
+	if err != nil {
+		return nil, fmt.Errorf("listing sessions: %w", err)
+	}
+	return infos, nil
+}
