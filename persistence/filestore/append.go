@@ -51,7 +51,7 @@ func (s *Store) append(ses *session, batch persistence.Batch) error {
 	}
 	pooled := s.buffers.Get().(*[]byte)
 	defer s.buffers.Put(pooled)
-	buf := slices.Grow((*pooled)[:0], maxFileHeaderSize+batchHeaderSize+len(batch.Frames))
+	buf := slices.Grow((*pooled)[:0], maxFileHeaderSize+maxBatchHeaderSize+len(batch.Frames))
 	if cap(buf) <= maxPooled {
 		*pooled = buf
 	}
@@ -62,10 +62,12 @@ func (s *Store) append(ses *session, batch persistence.Batch) error {
 		buf = header.appendTo(buf)
 		log = extent{salt: header.salt, end: position{offset: int64(header.size())}}
 	}
-	if err := s.write(ses, appendBatch(buf, log.salt, log.end.offset, batch)); err != nil {
+	start := len(buf)
+	buf = appendBatch(buf, log.salt, batch)
+	if err := s.write(ses, buf); err != nil {
 		return errors.Join(err, s.cutBack(ses))
 	}
-	log.advance(int64(len(batch.Frames)), batch.After+arena.ID(batch.Count), batch.Unfinished)
+	log.advance(int64(len(buf)-start), batch.After+arena.ID(batch.Count), batch.Unfinished)
 	ses.log, ses.frames, ses.excess = log, nil, false
 	s.noteState(ses.id, batch.Unfinished)
 	return nil

@@ -123,7 +123,7 @@ func (f folder) read(path string, from, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	size = max(min(size, limit)-from, 0)
-	if size > min(math.MaxUint32+int64(maxFileHeaderSize+batchHeaderSize), math.MaxInt/32*31) {
+	if size > min(math.MaxUint32+int64(maxFileHeaderSize+maxBatchHeaderSize), math.MaxInt/32*31) {
 		return nil, fmt.Errorf("%w: %s is larger than a log can be", persistence.ErrDamaged, path)
 	}
 	data := rules.Buffer(int(size))[:size]

@@ -5,20 +5,21 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"math"
 
 	"github.com/quire/quire/arena"
 	"github.com/quire/quire/persistence"
 )
 
-// A log is a file header followed by batches. Integers are little-endian, and
-// checksums are CRC-32C.
+// A log is a file header followed by batches. Integers are little-endian or
+// unsigned varints, and checksums are CRC-32C.
 //
 //	file header   "QUIRELOG" | version u8 | salt u32 | id size u8 | id | checksum u32
-//	batch         tag u8 | size u32 | last entry u32 | frames' checksum u32 | checksum u32 | frames
+//	batch         tag u8 | size | after | count | frames' checksum u32 | checksum u32 | frames
 //
-// A batch header's checksum starts from the file's random salt XOR the
-// header's offset. So a header is valid in one place in one file, and frames
-// that quote a log, even this one, hold nothing that passes for a header.
+// A batch header's checksum starts from the file's random salt. So frames that
+// quote another log hold no valid header, and frames that quote this one hold
+// only headers of earlier entries.
 const (
 	magic         = "QUIRELOG"
 	formatVersion = 1
@@ -27,9 +28,9 @@ const (
 	idAt              = saltAt + 4 + 1
 	maxFileHeaderSize = idAt + 255 + 4
 
-	batchHeaderSize = 17
-	tagFinished     = 0xF8 // neither tag occurs in UTF-8 text or in a zeroed sector
-	tagUnfinished   = 0xF9
+	maxBatchHeaderSize = 1 + 3*binary.MaxVarintLen32 + 4 + 4
+	tagFinished        = 0xF8 // neither tag occurs in UTF-8 text or in a zeroed sector
+	tagUnfinished      = 0xF9
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -82,33 +83,61 @@ type position struct {
 }
 
 type batchHeader struct {
-	size       int64
+	size       int   // of the header
+	whole      int64 // of the header and its frames
+	after      arena.ID
 	last       arena.ID
 	sum        uint32
 	unfinished bool
 }
 
-func appendBatch(buf []byte, salt uint32, offset int64, batch persistence.Batch) []byte {
+func appendBatch(buf []byte, salt uint32, batch persistence.Batch) []byte {
 	start, tag := len(buf), byte(tagFinished)
 	if batch.Unfinished {
 		tag = tagUnfinished
 	}
-	buf = binary.LittleEndian.AppendUint32(append(buf, tag), uint32(len(batch.Frames)))
-	buf = binary.LittleEndian.AppendUint32(buf, uint32(batch.After)+uint32(batch.Count))
+	buf = binary.AppendUvarint(append(buf, tag), uint64(len(batch.Frames)))
+	buf = binary.AppendUvarint(buf, uint64(batch.After))
+	buf = binary.AppendUvarint(buf, uint64(batch.Count))
 	buf = binary.LittleEndian.AppendUint32(buf, checksum(0, batch.Frames))
-	buf = binary.LittleEndian.AppendUint32(buf, checksum(salt^uint32(offset), buf[start:]))
+	buf = binary.LittleEndian.AppendUint32(buf, checksum(salt, buf[start:]))
 	return append(buf, batch.Frames...)
 }
 
-func parseBatchHeader(data []byte, salt uint32, offset int64) (batchHeader, bool) {
-	if len(data) < batchHeaderSize || data[0] != tagFinished && data[0] != tagUnfinished ||
-		binary.LittleEndian.Uint32(data[13:]) != checksum(salt^uint32(offset), data[:13]) {
-		return batchHeader{}, false
+type verdict uint8
+
+const (
+	valid verdict = iota
+	invalid
+	short // the data ends before the header does
+)
+
+// parse reads the header at the start of data, which is not empty.
+func (h *batchHeader) parse(data []byte, salt uint32) verdict {
+	if data[0] != tagFinished && data[0] != tagUnfinished {
+		return invalid
 	}
-	return batchHeader{
-		size:       int64(binary.LittleEndian.Uint32(data[1:])),
-		last:       arena.ID(binary.LittleEndian.Uint32(data[5:])),
-		sum:        binary.LittleEndian.Uint32(data[9:]),
-		unfinished: data[0] == tagUnfinished,
-	}, true
+	var fields [3]uint64
+	at := 1
+	for i := range fields {
+		field, n := binary.Uvarint(data[at:])
+		if n == 0 {
+			return short
+		}
+		if n < 0 || field > math.MaxUint32 {
+			return invalid
+		}
+		fields[i], at = field, at+n
+	}
+	size, after, count := fields[0], fields[1], fields[2]
+	if len(data) < at+8 {
+		return short
+	}
+	if binary.LittleEndian.Uint32(data[at+4:]) != checksum(salt, data[:at+4]) || count == 0 || after+count > math.MaxUint32 {
+		return invalid
+	}
+	h.size, h.whole = at+8, int64(at+8)+int64(size)
+	h.after, h.last = arena.ID(after), arena.ID(after+count)
+	h.sum, h.unfinished = binary.LittleEndian.Uint32(data[at:]), data[0] == tagUnfinished
+	return valid
 }

@@ -21,7 +21,7 @@ type extent struct {
 }
 
 func (e *extent) advance(size int64, last arena.ID, unfinished bool) {
-	next := position{e.end.offset + batchHeaderSize + size, last}
+	next := position{e.end.offset + size, last}
 	if next.offset/waypointGap != e.end.offset/waypointGap {
 		e.waypoints = append(e.waypoints, next)
 	}
@@ -69,40 +69,40 @@ func scanLog(data []byte, from position, salt uint32, after arena.ID) (scan, *da
 		}
 		s.salt, s.end.offset, rest = header.salt, int64(header.size()), data[header.size():]
 	}
+	var header batchHeader
 	for len(rest) > 0 {
-		header, valid := parseBatchHeader(rest, s.salt, s.end.offset)
-		if !valid {
-			return s.stopAt(rest, batchHeaderSize, 1, "a batch header fails its checksum")
+		if v := header.parse(rest, s.salt); v != valid {
+			return s.stopAt(rest, s.end.entries, v == short, "a batch header fails its checksum")
 		}
-		if header.last <= s.end.entries {
-			return scan{}, &damage{s.end.offset, "a batch is out of order"}
+		if header.after != s.end.entries {
+			return scan{}, &damage{s.end.offset, "a batch is missing or out of order"}
 		}
-		size := batchHeaderSize + header.size
-		if size > int64(len(rest)) || checksum(0, rest[batchHeaderSize:size]) != header.sum {
-			return s.stopAt(rest, size, size, "a batch fails its checksum")
+		if isShort := header.whole > int64(len(rest)); isShort || checksum(0, rest[header.size:header.whole]) != header.sum {
+			return s.stopAt(rest, header.last, isShort, "a batch fails its checksum")
 		}
 		if s.aligned {
-			s.frames = append(s.frames, rest[batchHeaderSize:size]...)
+			s.frames = append(s.frames, rest[header.size:header.whole]...)
 		}
 		s.aligned = s.aligned || header.last == after
-		s.advance(header.size, header.last, header.unfinished)
-		rest = rest[size:]
+		s.advance(header.whole, header.last, header.unfinished)
+		rest = rest[header.whole:]
 	}
 	return s, nil
 }
 
-// stopAt tells a torn tail from damage, given that rest starts with size bad
-// bytes, and that no batch can start in the first skip of them.
+// stopAt tells a torn tail from damage, given that rest starts with a bad
+// batch, and that any later batch comes after the given number of entries.
 //
-// Each batch is synced before the next is written, so a valid header further
-// on proves that the bad batch was once whole. So was a first batch, which is
-// synced before the file gets its name: it counts as torn only if it is short.
-func (s scan) stopAt(rest []byte, size, skip int64, reason string) (scan, *damage) {
-	if s.end.entries == 0 && size <= int64(len(rest)) {
+// Each batch is synced before the next is written, so the valid header of a
+// later one proves that the bad batch was once whole. So was a first batch,
+// which is synced before the file gets its name: it is torn only if it is short.
+func (s scan) stopAt(rest []byte, entries arena.ID, isShort bool, reason string) (scan, *damage) {
+	if s.end.entries == 0 && !isShort {
 		return scan{}, &damage{s.end.offset, reason}
 	}
-	for at := skip; at < int64(len(rest)); at++ {
-		if _, valid := parseBatchHeader(rest[at:], s.salt, s.end.offset+at); valid {
+	var header batchHeader
+	for at := 1; at < len(rest); at++ {
+		if header.parse(rest[at:], s.salt) == valid && header.after >= entries {
 			return scan{}, &damage{s.end.offset, reason}
 		}
 	}
