@@ -1,0 +1,213 @@
+// Package door is the one way out to model providers. It alone knows their
+// wire formats: it encodes spans of history, makes each request with
+// [Manufacture], parses the streamed reply, classifies errors and retries.
+//
+// Most programs only fill in a [Model] and hand it to package actors.
+package door
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unicode"
+
+	"github.com/quire/quire/door/internal/rawjson"
+	"github.com/quire/quire/door/internal/schema"
+	"github.com/quire/quire/door/internal/stream"
+	"github.com/quire/quire/fold"
+	"github.com/quire/quire/messages"
+)
+
+// encoderVersion goes up with any change to the bytes of a segment, a filler, a system prompt or a tool.
+const encoderVersion = 1
+
+// What assembly says where a provider needs a turn that the transcript lacks.
+const (
+	userFiller  = "Continue."
+	replyFiller = "(no reply)"
+)
+
+// format is one wire format's side of a request.
+type format interface {
+	layout() layout
+	// path returns what follows the base URL.
+	path(model string) string
+	// system returns a system prompt, open where a cache mark would go, and what closes it.
+	system(d *dialect, quoted string) (wire, closing string)
+	// tool returns one tool, given as JSON values.
+	tool(name, description, parameters string) string
+	input(w *writer, input fold.Content)
+	reply(w *writer, blocks []fold.Block)
+	// media returns a block that holds an attachment, as the JSON before and
+	// after its base64. The last brace is left out.
+	media(file messages.Attachment) (before, after string)
+	// settings writes every field but the system prompt, the tools and the history.
+	settings(f fields, m *Model, d *dialect, o options)
+}
+
+// layout is the fixed text of a format.
+type layout struct {
+	name                  string
+	stream                stream.Format
+	keyHeader, keyPrefix  string
+	history               string // opens the list of messages
+	systemInHistory       bool
+	openTools, closeTools string
+	openText              string // a block of the user's text, up to its string
+}
+
+// Adapter calls one model. It is safe for concurrent use, and is meant to be
+// shared by every session that uses the model.
+type Adapter struct {
+	model    Model
+	dialect  dialect
+	layout   layout
+	profile  fold.Profile
+	endpoint endpoint
+
+	settings                string // for a request with no options
+	userFiller, replyFiller fold.Segment
+
+	transport        http.RoundTripper
+	writers, parsers sync.Pool
+	reached          atomic.Bool // some request has had an answer, so the address is right
+}
+
+// NewAdapter checks a model and fills in its defaults. It makes no request.
+// An error is a [messages.ErrInvalid].
+func NewAdapter(model Model) (*Adapter, error) {
+	d := model.Provider.dialect()
+	if d.format == nil {
+		return nil, messages.ErrInvalid.Errorf("unknown provider %q: use one of %v", model.Provider, Providers())
+	}
+	if vendor, _, _ := strings.Cut(model.Name, "/"); model.Provider == OpenRouter {
+		d = d.viaOpenRouter(vendor)
+	}
+	if model.TextOnly {
+		d.media = mediaLimits{}
+	}
+	a := &Adapter{model: model.withDefaults(d), dialect: d, layout: d.format.layout(), transport: model.Transport}
+	err := a.model.validate(d)
+	if err == nil {
+		a.endpoint, err = newEndpoint(a.model, d)
+	}
+	if err != nil {
+		return nil, messages.ErrInvalid.Errorf("model %s: %v", model, err)
+	}
+	if _, removed := a.model.Extra[d.sessionKey]; removed {
+		a.dialect.sessionKey = ""
+	}
+	if a.transport == nil {
+		a.transport = newTransport()
+	}
+	a.profile = fold.Profile{
+		Format: fmt.Sprintf("%s/%d media=%t marks=%t", a.layout.name, encoderVersion, d.media.count > 0, d.cacheMarks),
+		Origin: messages.Origin{Provider: string(model.Provider), Model: model.Name},
+		Refeed: a.model.Refeed,
+		Bound:  d.bound,
+	}
+	a.writers.New = func() any { return &writer{adapter: a} }
+	a.parsers.New = func() any { return new(stream.Parser) }
+	a.settings = a.encodeSettings(options{})
+	a.userFiller = a.encode(fold.Span{Input: fold.Content{Text: userFiller}})
+	a.replyFiller = a.encode(fold.Span{Reply: []fold.Block{{Kind: messages.PartText, Text: replyFiller}}})
+	a.replyFiller.Reply = true
+	return a, nil
+}
+
+// Model returns the model, with its defaults filled in.
+func (a *Adapter) Model() Model { return a.model.clone() }
+
+// String returns "provider/name".
+func (a *Adapter) String() string { return a.model.String() }
+
+// GoString keeps credentials out of %#v.
+func (a *Adapter) GoString() string { return fmt.Sprintf("door.Adapter(%q)", a.String()) }
+
+// Encoder returns the encoder of the transcripts that this adapter can send.
+func (a *Adapter) Encoder() fold.Encoder { return fold.Encoder{Profile: a.profile, Encode: a.encode} }
+
+// Close drops the idle connections of the adapter's own transport. Calls in progress go on.
+func (a *Adapter) Close() {
+	if own, ok := a.transport.(*http.Transport); ok && a.model.Transport == nil {
+		own.CloseIdleConnections()
+	}
+}
+
+// System is an encoded system prompt. It is immutable. The zero System is none.
+type System struct {
+	profile       fold.Profile
+	wire, closing string
+	text          string
+}
+
+// Tokens estimates the prompt's size.
+func (s System) Tokens() int { return estimate(len(s.wire)) }
+
+// System encodes a system prompt. Blank text gives none.
+func (a *Adapter) System(text string) System {
+	if blank(text) {
+		return System{}
+	}
+	s := System{profile: a.profile, text: text}
+	s.wire, s.closing = a.dialect.format.system(&a.dialect, rawjson.Quote(text))
+	return s
+}
+
+// blank reports whether a provider could call the text empty.
+func blank(text string) bool {
+	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) || r == '\uFEFF' }) == ""
+}
+
+// Tool describes a tool to a model.
+type Tool struct {
+	// Name has up to 64 ASCII letters, digits, "_" and "-", and begins with a letter or "_".
+	Name        string
+	Description string
+	// Schema is the JSON Schema of the arguments. If empty, there are none.
+	Schema json.RawMessage
+}
+
+// Tools is an encoded list of tools. It is immutable. The zero Tools is none.
+type Tools struct {
+	profile fold.Profile
+	wire    string
+	names   []string
+}
+
+// Tokens estimates the list's size.
+func (t Tools) Tokens() int { return estimate(len(t.wire)) }
+
+// Tools encodes a list of tools, in the order given, with their schemas
+// rewritten to what the provider takes. An error is a [messages.ErrInvalid].
+func (a *Adapter) Tools(tools []Tool) (Tools, error) {
+	const maxName = 64
+	if len(tools) == 0 {
+		return Tools{}, nil
+	}
+	if limit := a.dialect.maxTools; limit > 0 && len(tools) > limit {
+		return Tools{}, messages.ErrInvalid.Errorf("%d tools are over the limit of %d that %s sets", len(tools), limit, a.model.Provider)
+	}
+	names, wires := make([]string, len(tools)), make([]string, len(tools))
+	for i, tool := range tools {
+		if tool.Name == "" || len(tool.Name) > maxName || !isWord(tool.Name) || tool.Name[0] <= '9' {
+			return Tools{}, messages.ErrInvalid.Errorf(`tool %q: a name has 1 to %d letters, digits, "_" or "-", and begins with a letter or "_"`, tool.Name, maxName)
+		}
+		if slices.Contains(names[:i], tool.Name) {
+			return Tools{}, messages.ErrInvalid.Errorf("two tools are named %q", tool.Name)
+		}
+		parameters, err := schema.Tool(tool.Schema, a.dialect.simpleSchemas)
+		if err != nil {
+			return Tools{}, messages.ErrInvalid.Errorf("the schema of tool %q: %v", tool.Name, err)
+		}
+		names[i], wires[i] = tool.Name, a.dialect.format.tool(rawjson.Quote(tool.Name), rawjson.Quote(tool.Description), parameters)
+	}
+	return Tools{a.profile, a.layout.openTools + strings.Join(wires, ",") + a.layout.closeTools, names}, nil
+}
+
+// estimate guesses the tokens in that many bytes of a request.
+func estimate(size int) int { return (size + 3) / 4 }

@@ -1,0 +1,151 @@
+package door
+
+import (
+	"slices"
+
+	"github.com/quire/quire/door/internal/rawjson"
+	"github.com/quire/quire/door/internal/stream"
+	"github.com/quire/quire/fold"
+	"github.com/quire/quire/messages"
+)
+
+// anthropicVersion is the older of the two, since the newer refuses all sampling settings.
+const anthropicVersion = "2023-06-01"
+
+// anthropicFormat is Anthropic's Messages.
+type anthropicFormat struct{}
+
+func (anthropicFormat) layout() layout {
+	return layout{
+		name: "anthropic", stream: stream.Anthropic, keyHeader: "X-Api-Key",
+		history: `"messages":[`, openTools: `"tools":[`, closeTools: `],`, openText: `{"type":"text","text":`,
+	}
+}
+
+func (anthropicFormat) path(string) string { return "/v1/messages" }
+
+func (anthropicFormat) system(_ *dialect, quoted string) (wire, closing string) {
+	return `"system":[{"type":"text","text":` + quoted, `}],`
+}
+
+func (anthropicFormat) tool(name, description, parameters string) string {
+	return `{"name":` + name + `,"description":` + description + `,"input_schema":` + parameters + `}`
+}
+
+func (anthropicFormat) media(file messages.Attachment) (before, after string) {
+	kind := "image"
+	if mediaType(file) == pdfType {
+		kind = "document"
+	}
+	return `{"type":"` + kind + `","source":{"type":"base64","media_type":"` + mediaType(file) + `","data":"`, `"}`
+}
+
+func (anthropicFormat) input(w *writer, input fold.Content) {
+	w.raw(`{"role":"user","content":[`)
+	w.content(input)
+	w.markable()
+	w.raw(`]}`)
+}
+
+func (f anthropicFormat) reply(w *writer, blocks []fold.Block) {
+	if slices.ContainsFunc(blocks, func(b fold.Block) bool { return len(b.Opaque) > 0 }) {
+		w.flags |= signedFlag
+	}
+	w.raw(`{"role":"assistant","content":[`)
+	for i := range withoutTrailingReasoning(blocks) {
+		f.block(w, &blocks[i])
+	}
+	w.markable()
+	w.raw(`]}`)
+	if !hasCalls(blocks) {
+		return
+	}
+	w.raw(`,{"role":"user","content":[`)
+	for call := range calls(blocks).all {
+		w.next().field(`{"type":"tool_result","tool_use_id":`, w.adapter.dialect.callID(call))
+		if call.IsError {
+			w.raw(`,"is_error":true`)
+		}
+		w.raw(`,"content":[`)
+		w.content(call.Result)
+		w.raw(`]}`)
+	}
+	w.markable()
+	w.raw(`]}`)
+}
+
+func (anthropicFormat) block(w *writer, block *fold.Block) {
+	switch signed := signature(block); {
+	case block.Kind == messages.PartCall:
+		w.next().field(`{"type":"tool_use","id":`, w.adapter.dialect.callID(&block.Call))
+		w.field(`,"name":`, block.Call.Name)
+		w.raw(`,"input":`)
+		w.raw(block.Call.Arguments)
+		w.raw(`}`)
+	case block.Kind == messages.PartReasoning && signed != "":
+		w.next().field(`{"type":"thinking","thinking":`, block.Text)
+		w.field(`,"signature":`, signed)
+		w.raw(`}`)
+	case block.Kind == messages.PartOpaque && signed != "":
+		w.next().field(`{"type":"redacted_thinking","data":`, signed)
+		w.raw(`}`)
+	default:
+		if text := w.readable(block); text != "" {
+			w.text(text)
+		}
+	}
+}
+
+func (anthropicFormat) settings(f fields, m *Model, _ *dialect, o options) {
+	f.set("model", "%s", rawjson.Quote(m.Name))
+	f.set("stream", "true")
+	f.limit("max_tokens", m.MaxOutputTokens)
+	f.sampling(m, "top_p")
+	switch {
+	case m.Effort == noEffort:
+		f.set("thinking", `{"type":"disabled"}`)
+	case m.Effort != "":
+		f.set("output_config", `{"effort":%q}`, m.Effort)
+		if !o.unsigned {
+			f.set("thinking", `{"type":"adaptive","display":"summarized"}`)
+		}
+	case m.ThinkingBudget > 0 && !o.unsigned && !o.forcesTool():
+		f.set("thinking", `{"type":"enabled","budget_tokens":%d}`, m.ThinkingBudget)
+	}
+	switch {
+	case o.namesTool():
+		f.set("tool_choice", `{"type":"tool","name":%q}`, o.choice)
+	case o.choice == chooseRequired:
+		f.set("tool_choice", `{"type":"any"}`)
+	case o.choice == chooseNone:
+		f.set("tool_choice", `{"type":"none"}`)
+	}
+	if o.output.Closed != "" {
+		f.set("output_config", `{"format":{"type":"json_schema","schema":%s}}`, o.output.Closed)
+	}
+}
+
+// thinksAdaptively reports whether the model is Anthropic's, and chooses at each step whether to think.
+func (m *Model) thinksAdaptively() bool {
+	return m.Provider == Anthropic && m.Effort != "" && m.Effort != noEffort
+}
+
+// unsignedLoop reports whether Anthropic would miss thinking in the tool loop
+// that ends the transcript, as after a compaction or a change of model. Such a
+// request is legal only with thinking off.
+func (m *Model) unsignedLoop(t fold.Transcript) bool {
+	last := t.Len() - 1
+	if m.Provider != Anthropic || last < 0 || !t.At(last).Results {
+		return false
+	}
+	if m.thinksAdaptively() {
+		return !notes(t.At(last).Notes).signed()
+	}
+	// With a budget, a model thinks at the start of its loop and may not again.
+	for i := last; i >= 0 && t.At(i).Results; i-- {
+		if notes(t.At(i).Notes).signed() {
+			return false
+		}
+	}
+	return m.ThinkingBudget > 0
+}

@@ -1,0 +1,169 @@
+package door
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/quire/quire/door/internal/stream"
+	"github.com/quire/quire/messages"
+)
+
+const (
+	// maxErrorBody bounds what is read of an error, or after the end of a reply.
+	maxErrorBody = 64 << 10
+	// drainTime is how long a finished reply waits for the end of its body, which frees the connection for reuse.
+	drainTime = 250 * time.Millisecond
+)
+
+// attempt is one HTTP request and its answer.
+type attempt struct {
+	*exchange
+	key       string
+	sentMedia bool
+	unflushed bool
+
+	// watchdog ends the attempt's context when nothing has come for too long.
+	watchdog *time.Timer
+	watched  context.Context
+}
+
+// run returns a row, of which only the usage is set if the attempt failed.
+func (t *attempt) run() (messages.Assistant, *callError) {
+	a := t.adapter
+	header, failed := t.header()
+	if failed != nil {
+		return messages.Assistant{}, failed
+	}
+	sealed, err := Manufacture(a, t.System, t.Transcript, t.Tail, t.Tools)
+	if err != nil {
+		return messages.Assistant{}, t.explain(err)
+	}
+	t.sentMedia = slices.ContainsFunc(sealed.body.splices, func(s splice) bool { return !s.isMark() })
+	body, err := sealed.Body()
+	if err != nil {
+		return messages.Assistant{}, t.explain(err)
+	}
+	defer body.Close()
+
+	var cancel context.CancelFunc
+	t.watched, cancel = context.WithCancel(t.ctx)
+	defer cancel()
+	t.watchdog = time.AfterFunc(a.model.IdleTimeout, cancel)
+	defer t.watchdog.Stop()
+
+	address := *a.endpoint.url // a transport of the user's may write to it
+	request := http.Request{Method: http.MethodPost, URL: &address, Host: header.Get("Host"), Header: header, Body: body, ContentLength: sealed.Len()}
+	response, err := a.transport.RoundTrip(request.WithContext(t.watched))
+	if err != nil {
+		return messages.Assistant{}, t.explain(err)
+	}
+	if response.Body == nil {
+		response.Body = http.NoBody
+	}
+	defer response.Body.Close()
+	a.reached.Store(true)
+	if response.StatusCode != http.StatusOK {
+		t.watchdog.Reset(min(a.model.IdleTimeout, 10*time.Second))
+		text, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // the status says enough without it
+		return messages.Assistant{}, classify(response.StatusCode, response.Header, text, a.endpoint.shown)
+	}
+	return t.read(response)
+}
+
+func (t *attempt) header() (http.Header, *callError) {
+	a := t.adapter
+	if a.model.Key != nil {
+		key, err := a.model.Key(t.ctx)
+		if t.key = strings.Trim(key, " \t\r\n\uFEFF"); err != nil {
+			return nil, &callError{cause: messages.ErrAuth.Errorf("no key for %s: %v", a.model.Provider, err)}
+		}
+	}
+	header := maps.Clone(a.endpoint.header)
+	switch name := a.layout.keyHeader; {
+	case t.key == "" && a.endpoint.needsKey:
+		return nil, &callError{cause: messages.ErrAuth.Errorf("no key for %s: it is usually given in %s", a.model.Provider, a.dialect.keyVariable)}
+	case !httpguts.ValidHeaderFieldValue(t.key):
+		return nil, &callError{cause: messages.ErrAuth.Errorf("the key for %s holds a line break or another control character", a.model.Provider)}
+	case t.key != "" && header[name] == nil:
+		header[name] = []string{a.layout.keyPrefix + t.key}
+	}
+	return header, nil
+}
+
+func (t *attempt) read(response *http.Response) (messages.Assistant, *callError) {
+	a := t.adapter
+	options := stream.Options{Format: a.layout.stream, Details: a.dialect.details, MarkUnsigned: a.model.thinksAdaptively()}
+	parser := a.parsers.Get().(*stream.Parser)
+	row, err := parser.Parse(response.Body, options, t)
+	a.parsers.Put(parser)
+	t.Waiting(false)
+	if kind := response.Header.Get("Content-Type"); errors.Is(err, stream.ErrNotStream) ||
+		errors.Is(err, stream.ErrCut) && !strings.HasPrefix(kind, "text/event-stream") && response.ContentLength == 0 {
+		return row, &callError{cause: messages.ErrTransport.Errorf("%s answered with %q and not with a stream of events: check the base URL", a.endpoint.shown, kind)}
+	}
+	if err != nil {
+		return row, t.explain(err)
+	}
+	t.watchdog.Reset(drainTime)
+	_, _ = io.CopyN(io.Discard, response.Body, maxErrorBody) // the reply is whole, whatever follows it
+	return row, nil
+}
+
+// Delta implements [stream.Sink].
+func (t *attempt) Delta(kind messages.PartKind, text []byte) {
+	if t.unflushed = true; t.OnDelta != nil {
+		t.OnDelta(kind, text)
+	}
+}
+
+// Waiting implements [stream.Sink].
+func (t *attempt) Waiting(progressed bool) {
+	if t.unflushed && t.OnFlush != nil {
+		t.OnFlush()
+	}
+	if t.unflushed = false; progressed {
+		t.watchdog.Reset(t.adapter.model.IdleTimeout)
+	}
+}
+
+// explain classifies an error that came with no HTTP status of its own.
+func (t *attempt) explain(err error) *callError {
+	a, address := t.adapter, t.adapter.endpoint.shown
+	if fault, ok := errors.AsType[*stream.Fault](err); ok {
+		return classify(0, nil, fault.Body, address)
+	}
+	// Ours are never wrapped. One that is wrapped came from the blob store, in mid-request.
+	if ours, ok := err.(*messages.Error); ok { //nolint:errorlint // see above
+		return &callError{cause: &messages.Error{Kind: ours.Kind, Message: ours.Message}}
+	}
+	if t.watched != nil && t.watched.Err() != nil {
+		return &callError{cause: messages.ErrTransport.Errorf("%s stalled: no progress for %v", address, a.model.IdleTimeout), retry: true}
+	}
+	if !a.reached.Load() && wrongAddress(err) {
+		return &callError{cause: messages.ErrTransport.Errorf("cannot reach %s: %v: check the base URL, and that the server is running", address, err)}
+	}
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	return &callError{cause: messages.ErrTransport.Errorf("%s: %v", address, err), retry: !untrusted}
+}
+
+// wrongAddress reports whether nothing that speaks our protocol is at the address.
+func wrongAddress(err error) bool {
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		return lookup.IsNotFound
+	}
+	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
+		return true
+	}
+	dial, ok := errors.AsType[*net.OpError](err)
+	return ok && dial.Op == "dial" && !dial.Timeout()
+}

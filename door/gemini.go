@@ -1,0 +1,136 @@
+package door
+
+import (
+	"strings"
+
+	"github.com/quire/quire/door/internal/stream"
+	"github.com/quire/quire/fold"
+	"github.com/quire/quire/messages"
+)
+
+// skipSignature stands in on a call that Gemini did not sign. It is
+// "skip_thought_signature_validator" in base64, as the field holds bytes.
+const skipSignature = "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I="
+
+// geminiFormat is Gemini's streamGenerateContent.
+type geminiFormat struct{}
+
+func (geminiFormat) layout() layout {
+	return layout{
+		name: "gemini", stream: stream.Gemini, keyHeader: "X-Goog-Api-Key",
+		history: `"contents":[`, openTools: `"tools":[{"functionDeclarations":[`, closeTools: `]}],`, openText: `{"text":`,
+	}
+}
+
+func (geminiFormat) path(model string) string {
+	return "/v1beta/models/" + strings.TrimPrefix(model, "models/") + ":streamGenerateContent"
+}
+
+func (geminiFormat) system(_ *dialect, quoted string) (wire, closing string) {
+	return `"systemInstruction":{"parts":[{"text":` + quoted, `}]},`
+}
+
+func (geminiFormat) tool(name, description, parameters string) string {
+	return `{"name":` + name + `,"description":` + description + `,"parametersJsonSchema":` + parameters + `}`
+}
+
+func (geminiFormat) media(file messages.Attachment) (before, after string) {
+	return `{"inlineData":{"mimeType":"` + mediaType(file) + `","data":"`, `"}`
+}
+
+func (geminiFormat) input(w *writer, input fold.Content) {
+	w.raw(`{"role":"user","parts":[`)
+	w.content(input)
+	w.raw(`]}`)
+}
+
+func (f geminiFormat) reply(w *writer, blocks []fold.Block) {
+	name := strings.TrimPrefix(w.adapter.model.Name, "models/")
+	mustSign := !strings.HasPrefix(name, "gemini-1") && !strings.HasPrefix(name, "gemini-2")
+	w.raw(`{"role":"model","parts":[`)
+	for i := range blocks {
+		signed := signature(&blocks[i])
+		if blocks[i].Kind == messages.PartCall {
+			if signed == "" && mustSign {
+				signed = skipSignature
+			}
+			mustSign = false
+		}
+		f.part(w, &blocks[i], signed)
+	}
+	w.raw(`]}`)
+	if !hasCalls(blocks) {
+		return
+	}
+	w.raw(`,{"role":"user","parts":[`)
+	for call := range calls(blocks).all {
+		w.next().field(`{"functionResponse":{"id":`, w.adapter.dialect.callID(call))
+		w.field(`,"name":`, call.Name)
+		if call.IsError {
+			w.field(`,"response":{"error":`, call.Result.Text)
+		} else {
+			w.field(`,"response":{"output":`, call.Result.Text)
+		}
+		w.raw(`}}}`)
+	}
+	// Only Gemini 3 takes media inside a result, and every model takes it beside one.
+	for call := range calls(blocks).all {
+		w.content(fold.Content{Attachments: call.Result.Attachments})
+	}
+	w.raw(`]}`)
+}
+
+func (geminiFormat) part(w *writer, block *fold.Block, signed string) {
+	switch {
+	case block.Kind == messages.PartCall:
+		w.next().field(`{"functionCall":{"id":`, w.adapter.dialect.callID(&block.Call))
+		w.field(`,"name":`, block.Call.Name)
+		w.raw(`,"args":`)
+		w.raw(block.Call.Arguments)
+		w.raw(`}`)
+	case block.Kind == messages.PartOpaque:
+		return // it signed a part that the server ran, which is not kept
+	case signed == "":
+		if text := w.readable(block); text != "" {
+			w.text(text)
+		}
+		return
+	case block.Kind == messages.PartReasoning:
+		w.next().field(`{"thought":true,"text":`, block.Text)
+	default:
+		w.next().field(`{"text":`, block.Text)
+	}
+	if signed != "" {
+		w.field(`,"thoughtSignature":`, signed)
+	}
+	w.raw(`}`)
+}
+
+func (geminiFormat) settings(f fields, m *Model, _ *dialect, o options) {
+	generation := fields{}
+	generation.limit("maxOutputTokens", m.MaxOutputTokens)
+	generation.sampling(m, "topP")
+	switch {
+	case m.Effort == noEffort:
+		generation.set("thinkingConfig", `{"thinkingBudget":0}`)
+	case m.Effort != "":
+		generation.set("thinkingConfig", `{"includeThoughts":true,"thinkingLevel":%q}`, strings.ToUpper(m.Effort))
+	case m.ThinkingBudget > 0:
+		generation.set("thinkingConfig", `{"includeThoughts":true,"thinkingBudget":%d}`, m.ThinkingBudget)
+	}
+	if o.output.Whole != "" {
+		generation.set("responseMimeType", `"application/json"`)
+		generation.set("responseJsonSchema", "%s", o.output.Whole)
+	}
+	if len(generation) > 0 {
+		f["generationConfig"] = generation.encode()
+	}
+	switch {
+	case o.namesTool():
+		f.set("toolConfig", `{"functionCallingConfig":{"mode":"ANY","allowedFunctionNames":[%q]}}`, o.choice)
+	case o.choice == chooseRequired:
+		f.set("toolConfig", `{"functionCallingConfig":{"mode":"ANY"}}`)
+	case o.choice == chooseNone:
+		f.set("toolConfig", `{"functionCallingConfig":{"mode":"NONE"}}`)
+	}
+}

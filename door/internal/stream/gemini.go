@@ -1,0 +1,135 @@
+package stream
+
+import "github.com/quire/quire/messages"
+
+func (p *Parser) gemini() {
+	for key := range p.json.Members {
+		switch string(key) {
+		case "candidates":
+			for i := range p.json.Elements {
+				if i == 0 {
+					p.geminiCandidate()
+				}
+			}
+		case "usageMetadata":
+			p.geminiUsage()
+		case "promptFeedback":
+			for key := range p.json.Members {
+				if string(key) == "blockReason" && len(p.json.Escaped()) > 0 {
+					p.stopped, p.refused = true, true
+				}
+			}
+		default:
+			p.other(key)
+		}
+	}
+}
+
+func (p *Parser) geminiCandidate() {
+	var reason []byte
+	for key := range p.json.Members {
+		switch string(key) {
+		case "content":
+			for key := range p.json.Members {
+				if string(key) == "parts" {
+					for range p.json.Elements {
+						p.geminiPart()
+					}
+				}
+			}
+		case "finishReason":
+			reason = p.json.Escaped()
+		}
+	}
+	switch string(reason) {
+	case "":
+		return
+	case "MAX_TOKENS", "CONTINUATION":
+		p.cut = true
+	case "SAFETY", "RECITATION", "LANGUAGE", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII",
+		"IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
+		p.refused = true
+	case "MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL":
+		// Gemini withholds such a call, so there is none to answer with an error.
+		if p.calls == 0 {
+			p.fail(stopFault("server_error", "the model made a tool call that Gemini could not deliver: "+string(reason)))
+		}
+	case "MISSING_THOUGHT_SIGNATURE":
+		p.fail(stopFault("invalid_request_error", "the request lacks a thought signature"))
+	}
+	p.progressed, p.stopped = p.progressed || !p.stopped, true
+}
+
+func (p *Parser) geminiPart() {
+	var text, signature, call []byte
+	kind := messages.PartText
+	for key := range p.json.Members {
+		switch string(key) {
+		case "text":
+			text = p.json.Escaped()
+		case "thought":
+			if string(p.json.Value()) == "true" {
+				kind = messages.PartReasoning
+			}
+		case "thoughtSignature":
+			signature = p.json.Escaped()
+		case "functionCall":
+			if !p.json.Null() {
+				call = p.json.Value()
+			}
+		case "executableCode", "codeExecutionResult":
+			p.progressed = true
+		}
+	}
+	switch {
+	case call != nil:
+		part := p.begin(messages.PartCall, noIndex)
+		p.attach(part, signature)
+		p.inner(call, func() { p.geminiCall(part) })
+	case len(signature) > 0 && text == nil:
+		p.attach(p.begin(messages.PartOpaque, noIndex), signature)
+	case len(signature) > 0:
+		// A signature goes back on the part that it came on, so that part is merged with no other.
+		p.attach(p.begin(kind, noIndex), signature)
+		p.write(kind, text)
+	case len(text) > 0:
+		if n := len(p.parts); n > 0 && (p.parts[n-1].kind != kind || len(p.parts[n-1].opaque) > 0) {
+			p.begin(kind, noIndex)
+		}
+		p.write(kind, text)
+	}
+}
+
+func (p *Parser) geminiCall(call *part) {
+	call.literal = "{}"
+	for key := range p.json.Members {
+		switch string(key) {
+		case "id":
+			p.identify(call, p.json.Escaped(), nil)
+		case "name":
+			p.identify(call, nil, p.json.Escaped())
+		case "args":
+			p.setArguments(call, p.json.Value())
+		}
+	}
+}
+
+// geminiUsage replaces the usage, since counts of zero are left out.
+func (p *Parser) geminiUsage() {
+	var u messages.Usage
+	for key := range p.json.Members {
+		switch string(key) {
+		case "promptTokenCount", "toolUsePromptTokenCount":
+			u.Input += p.json.Count()
+		case "candidatesTokenCount":
+			u.Output += p.json.Count()
+		case "thoughtsTokenCount":
+			u.Reasoning = p.json.Count()
+		case "cachedContentTokenCount":
+			u.CacheRead = p.json.Count()
+		}
+	}
+	if u.Output += u.Reasoning; u != (messages.Usage{}) {
+		p.usage = u
+	}
+}

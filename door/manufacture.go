@@ -1,0 +1,205 @@
+package door
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/quire/quire/fold"
+	"github.com/quire/quire/messages"
+)
+
+const cacheMark = `,"cache_control":{"type":"ephemeral"}`
+
+// schemaPrompt asks for structured output where the provider cannot enforce the schema.
+const schemaPrompt = "Give your final answer as JSON alone, with no code fence. It must match this JSON Schema:\n"
+
+// Tail is what one request adds to a transcript.
+type Tail struct {
+	// Instruction is a last message from the user, such as a request for a summary.
+	Instruction string
+	// ToolChoice is "" to let the model choose, "none", "required", or a tool's name.
+	ToolChoice string
+	// Schema asks for an answer in JSON that matches it.
+	Schema json.RawMessage
+	// Session groups requests for the provider's prompt cache. Only its hash is sent.
+	Session string
+	// Open returns the bytes of an attachment. It is called to check a blob's
+	// length, which is quick for an [io.Seeker], and again, on another goroutine,
+	// to send it. If it is nil or fails, the attachment is described in text.
+	Open func(blobID string) (io.ReadCloser, error)
+}
+
+// Sealed is the body of one request, for one use. It holds the transcript's own
+// segments, and no copy of them.
+type Sealed struct {
+	used atomic.Bool // which also makes go vet refuse a copy
+	size int64
+	body body
+}
+
+// Len returns the body's exact length in bytes.
+func (s *Sealed) Len() int64 { return s.size }
+
+// Body returns the reader of the body, and fails if called again. The reader
+// may be closed while another goroutine reads it.
+func (s *Sealed) Body() (io.ReadCloser, error) {
+	if s.used.Swap(true) {
+		return nil, errors.New("door: a sealed request can be used only once")
+	}
+	return &s.body, nil
+}
+
+// Manufacture is the one place where a request is made. What it allocates does
+// not grow with the transcript. The system prompt, the transcript and the tools
+// must have been encoded for this adapter's profile. An error is a
+// [messages.ErrInvalidRequest].
+func Manufacture(a *Adapter, system System, transcript fold.Transcript, tail Tail, tools Tools) (*Sealed, error) {
+	for _, profile := range [...]fold.Profile{system.profile, transcript.Profile(), tools.profile} {
+		if profile != a.profile && profile != (fold.Profile{}) {
+			return nil, messages.ErrInvalidRequest.Errorf("what was encoded for the profile %v cannot be sent under %v", profile, a.profile)
+		}
+	}
+	o, err := a.options(tail, tools)
+	if err != nil {
+		return nil, err
+	}
+	turns := turns{adapter: a, transcript: transcript}
+	if blank(tail.Instruction) {
+		o.unsigned = a.model.unsignedLoop(transcript)
+	} else {
+		turns.instruction = a.encode(fold.Span{Input: fold.Content{Text: strings.ToValidUTF8(tail.Instruction, "\uFFFD")}})
+	}
+	if o.output.Whole != "" && !a.enforces(o.output) {
+		system = a.System(strings.TrimLeft(system.text+"\n\n", "\n") + schemaPrompt + o.output.Whole)
+	}
+	if o.choice == chooseNone && a.dialect.noToolChoice {
+		tools = Tools{}
+	}
+
+	s := &Sealed{body: body{turns: turns, open: tail.Open}}
+	b := &s.body
+	b.head = a.head(b.headSpace[:0], system, tools, tail.Session, o)
+	b.splices, s.size = turns.plan(b.spliceSpace[:0], tail.Open)
+	for _, piece := range b.head {
+		s.size += int64(len(piece))
+	}
+	s.size += int64(len(bodyEnd))
+	b.left = s.size
+	return s, nil
+}
+
+// head appends the pieces that come before the first message of the history.
+func (a *Adapter) head(pieces []string, system System, tools Tools, session string, o options) []string {
+	settings, key, mark := a.settings, "", ""
+	if o != (options{}) {
+		settings = a.encodeSettings(o)
+	}
+	if session != "" && a.dialect.sessionKey != "" {
+		sum := sha256.Sum256([]byte(session))
+		key = `"` + a.dialect.sessionKey + `":"` + hex.EncodeToString(sum[:16]) + `",`
+	}
+	if system.wire != "" && a.dialect.cacheMarks {
+		mark = cacheMark
+	}
+	if a.layout.systemInHistory {
+		return append(pieces, settings, key, tools.wire, a.layout.history, system.wire, mark, system.closing)
+	}
+	return append(pieces, settings, key, tools.wire, system.wire, mark, system.closing, a.layout.history)
+}
+
+// turns walks the segments of a request: those of the transcript, the
+// instruction, and the fillers that make their order legal. Which filler goes
+// between two segments depends on those two alone, so each request extends the last.
+type turns struct {
+	adapter     *Adapter
+	transcript  fold.Transcript
+	instruction fold.Segment
+
+	taken   int  // segments so far, fillers aside
+	count   int  // segments so far, fillers included
+	prompts bool // the last segment ended on the user's side, so a reply may follow
+}
+
+func (t *turns) next() (s fold.Segment, ok bool) {
+	switch n := t.transcript.Len(); {
+	case t.taken < n:
+		s = t.transcript.At(t.taken)
+	case t.taken == n && t.instruction.Wire != "":
+		s = t.instruction
+	case t.prompts:
+		return s, false
+	default:
+		s.Reply = true // the one that is being asked for
+	}
+	switch {
+	case s.Reply && !t.prompts:
+		s = t.adapter.userFiller
+	case !s.Reply && t.prompts && t.adapter.dialect.alternates:
+		s = t.adapter.replyFiller
+	default:
+		t.taken++
+	}
+	t.count++
+	t.prompts = !s.Reply || s.Results
+	return s, true
+}
+
+// splice is a change that one request makes to a shared segment as it is read:
+// an attachment in its hole, or else a cache mark at hole.from.
+type splice struct {
+	segment int // counted as turns.count does
+	hole
+}
+
+func (s *splice) isMark() bool { return s.size == 0 }
+
+// plan returns the splices of a request in order, and the length of its history.
+// It walks a copy of t.
+func (t turns) plan(splices []splice, open func(string) (io.ReadCloser, error)) (_ []splice, size int64) {
+	type place struct{ segment, offset int }
+	var (
+		files = gallery{limits: &t.adapter.dialect.media}
+		// marks are where the previous request ended, and the last two messages.
+		marks [3]place
+	)
+	for s, ok := t.next(); ok; s, ok = t.next() {
+		size += int64(len(s.Wire))
+		if s.Reply {
+			marks[0] = marks[2]
+		}
+		for _, offset := range notes(s.Notes).marks() {
+			if offset > 0 {
+				marks[1], marks[2] = marks[2], place{t.count, offset}
+			}
+		}
+		if len(s.Notes) > notesHead && open != nil {
+			for h := range notes(s.Notes).holes {
+				files.add(splice{t.count, h})
+			}
+		}
+	}
+	size += int64((t.count - 1) * len(","))
+
+	for _, mark := range slices.Compact(marks[:]) {
+		if mark.offset > 0 {
+			splices = append(splices, splice{mark.segment, hole{from: mark.offset, to: mark.offset}})
+			size += int64(len(cacheMark))
+		}
+	}
+	for _, file := range files.shown {
+		if intact(open, file.hole) {
+			splices = append(splices, file)
+			size += int64(len(file.before) + base64.StdEncoding.EncodedLen(file.size) + len(file.after) - (file.to - file.from))
+		}
+	}
+	slices.SortFunc(splices, func(a, b splice) int { return cmp.Or(a.segment-b.segment, a.from-b.from) })
+	return splices, size
+}

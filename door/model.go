@@ -1,0 +1,173 @@
+package door
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/quire/quire/fold"
+	"github.com/quire/quire/messages"
+)
+
+// Model says which model to call, and how. Only Provider and Name are required.
+// Printing or logging one shows those two and nothing else.
+type Model struct {
+	Provider Provider
+	Name     string
+	// BaseURL is given as that vendor's SDK takes it. The default is the vendor's own.
+	BaseURL string
+	// Key is called before each attempt, so that keys can rotate. It may be nil
+	// for a local server, or with a BaseURL of your own.
+	Key func(context.Context) (string, error)
+	// Transport replaces the adapter's own, which takes proxies from the environment.
+	Transport http.RoundTripper
+
+	// ContextWindow is in tokens. The default depends on the provider alone.
+	ContextWindow int
+	// MaxOutputTokens includes reasoning. Zero leaves it to the provider, except
+	// for Anthropic, which needs one: see docs/providers.md.
+	MaxOutputTokens int
+	// Effort is how hard the model should reason, in the provider's own word,
+	// such as "low" or "high". "none" turns reasoning off.
+	Effort string
+	// ThinkingBudget asks for reasoning by a number of tokens, for the Anthropic,
+	// Gemini and OpenRouter models that take no Effort.
+	ThinkingBudget int
+	// Refeed overrides the provider's rule on which earlier reasoning is sent back.
+	Refeed fold.Refeed
+	// Temperature and TopP are not sent if nil.
+	Temperature, TopP *float64
+	// TextOnly says that the model takes no images or documents. They are described to it instead.
+	TextOnly bool
+
+	// Headers are added to each request, and replace ours of the same name.
+	Headers http.Header
+	// Extra is merged into the body of each request. Objects merge, null removes
+	// a field, and any other value replaces ours.
+	Extra  map[string]json.RawMessage
+	Prices Prices
+
+	// MaxAttempts bounds the HTTP requests of one call. The default is 4.
+	MaxAttempts int
+	// The wait between attempts doubles from MinBackoff (500 ms) to MaxBackoff
+	// (30 s), with jitter. A provider may ask for a longer one.
+	MinBackoff, MaxBackoff time.Duration
+	// IdleTimeout fails an attempt that makes no progress for this long. Pings
+	// and comments are not progress. The default is 10 minutes.
+	IdleTimeout time.Duration
+}
+
+// Prices are per million tokens, in any one currency. A cache price of zero means the Input price.
+type Prices struct {
+	Input, Output, CacheRead, CacheWrite float64
+}
+
+func (p Prices) cost(u messages.Usage) float64 {
+	return (float64(max(u.Input-u.CacheRead-u.CacheWrite, 0))*p.Input + float64(u.Output)*p.Output +
+		float64(u.CacheRead)*cmp.Or(p.CacheRead, p.Input) + float64(u.CacheWrite)*cmp.Or(p.CacheWrite, p.Input)) / 1e6
+}
+
+// StaticKey returns a [Model.Key] that always gives key.
+func StaticKey(key string) func(context.Context) (string, error) {
+	return func(context.Context) (string, error) { return key, nil }
+}
+
+// String returns "provider/name".
+func (m Model) String() string { return string(m.Provider) + "/" + m.Name }
+
+// GoString keeps headers and the URL, which may hold credentials, out of %#v.
+func (m Model) GoString() string {
+	return fmt.Sprintf("door.Model{Provider:%q, Name:%q}", m.Provider, m.Name)
+}
+
+// LogValue implements [slog.LogValuer].
+func (m Model) LogValue() slog.Value { return slog.StringValue(m.String()) }
+
+// clone returns a copy that shares nothing writable with m.
+func (m Model) clone() Model {
+	m.Headers, m.Extra = m.Headers.Clone(), maps.Clone(m.Extra)
+	for name, value := range m.Extra {
+		m.Extra[name] = slices.Clone(value)
+	}
+	for _, number := range []**float64{&m.Temperature, &m.TopP} {
+		if *number != nil {
+			*number = new(**number)
+		}
+	}
+	return m
+}
+
+func (m Model) withDefaults(d dialect) Model {
+	m = m.clone()
+	m.BaseURL = cmp.Or(strings.TrimSpace(m.BaseURL), d.baseURL)
+	m.ContextWindow = cmp.Or(m.ContextWindow, d.window)
+	m.Refeed = cmp.Or(m.Refeed, d.refeed)
+	m.MaxAttempts = cmp.Or(m.MaxAttempts, 4)
+	m.MaxBackoff = cmp.Or(m.MaxBackoff, max(30*time.Second, m.MinBackoff))
+	m.MinBackoff = cmp.Or(m.MinBackoff, min(500*time.Millisecond, m.MaxBackoff))
+	m.IdleTimeout = cmp.Or(m.IdleTimeout, 10*time.Minute)
+	if m.Provider == Anthropic && m.MaxOutputTokens == 0 {
+		m.MaxOutputTokens = m.ThinkingBudget + min(max(m.ContextWindow/8, 1024), 16384)
+	}
+	return m
+}
+
+// validate checks a model that has its defaults.
+func (m Model) validate(d dialect) error {
+	const minAnthropicBudget = 1024
+	switch {
+	case strings.TrimSpace(m.Name) == "" || !utf8.ValidString(m.Name):
+		return errors.New("the model has no name, or one that is not UTF-8")
+	case min(m.ContextWindow, m.MaxOutputTokens, m.ThinkingBudget, m.MaxAttempts) < 0:
+		return errors.New("ContextWindow, MaxOutputTokens, ThinkingBudget and MaxAttempts must not be negative")
+	case min(m.MinBackoff, m.MaxBackoff, m.IdleTimeout) < 0:
+		return errors.New("MinBackoff, MaxBackoff and IdleTimeout must not be negative")
+	case m.MinBackoff > m.MaxBackoff:
+		return fmt.Errorf("MinBackoff (%v) is above MaxBackoff (%v)", m.MinBackoff, m.MaxBackoff)
+	case !isWord(m.Effort):
+		return fmt.Errorf("the effort %q is not a word such as none, low, medium or high", m.Effort)
+	case m.ThinkingBudget > 0 && m.Provider != Anthropic && m.Provider != Gemini && !d.details:
+		return errors.New("this provider takes no ThinkingBudget: set Effort")
+	case m.ThinkingBudget > 0 && m.Effort != "":
+		return errors.New("set Effort or ThinkingBudget, not both")
+	case m.ThinkingBudget > 0 && m.Provider == Anthropic && (m.ThinkingBudget < minAnthropicBudget || m.ThinkingBudget >= m.MaxOutputTokens):
+		return fmt.Errorf("ThinkingBudget must be at least %d, and below MaxOutputTokens", minAnthropicBudget)
+	case !slices.Contains([]fold.Refeed{fold.RefeedNever, fold.RefeedToolCalls, fold.RefeedAlways, fold.RefeedOrigin}, m.Refeed):
+		return fmt.Errorf("the refeed rule %q is not never, tool-calls, always or origin", m.Refeed)
+	}
+	for _, n := range []*float64{m.Temperature, m.TopP, &m.Prices.Input, &m.Prices.Output, &m.Prices.CacheRead, &m.Prices.CacheWrite} {
+		if n != nil && (*n < 0 || math.IsNaN(*n) || math.IsInf(*n, 0)) {
+			return errors.New("prices, Temperature and TopP must be finite and not negative")
+		}
+	}
+	for name, values := range m.Headers {
+		if !httpguts.ValidHeaderFieldName(name) {
+			return errors.New("a header's name has a character that HTTP forbids")
+		}
+		if !httpguts.ValidHeaderFieldValue(strings.Join(values, ",")) {
+			return fmt.Errorf("the value of header %s has a character that HTTP forbids", name)
+		}
+	}
+	for name, value := range m.Extra {
+		switch name {
+		case "model", "stream", "messages", "input", "contents", "system", "instructions", "systemInstruction", "tools":
+			return fmt.Errorf("the extra field %q would replace one that Quire writes", name)
+		}
+		if !json.Valid(value) || !utf8.Valid(value) {
+			return fmt.Errorf("the extra field %q is not valid JSON", name)
+		}
+	}
+	return nil
+}
