@@ -1,0 +1,170 @@
+package actors
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/quire/quire/actors/internal/link"
+	"github.com/quire/quire/door"
+	"github.com/quire/quire/messages"
+	"github.com/quire/quire/persistence"
+)
+
+// Config describes a node. Only Store and Agents are required.
+type Config struct {
+	// Store keeps the sessions. The node does not close it.
+	Store persistence.Store
+	// Agents are the configurations that sessions run under. A session uses
+	// the first, unless a [messages.Configure] names another.
+	Agents []Agent
+	// Models are those that a [messages.Configure] can switch a session to, beside the agents' own.
+	Models []door.Model
+	Limits Limits
+
+	// Logger gets no keys and no content. Nil discards.
+	Logger *slog.Logger
+	// TracerProvider gets a span for each turn, model attempt and tool call.
+	TracerProvider trace.TracerProvider
+	// TraceContent puts the arguments and results of tool calls in their spans.
+	TraceContent bool
+
+	// ActorSystem is a host's own Proto.Actor system, for the node to run in. See [Node.PID].
+	ActorSystem *actor.ActorSystem
+	// Cluster, from package cluster, makes the node one of many.
+	Cluster Cluster
+	// LeaseTime is how long other nodes wait before they take over from a
+	// silent one, on a store that several can share. The default is 3 s in a
+	// cluster and 10 s otherwise.
+	LeaseTime time.Duration
+	// Clock replaces real time for timestamps, budgets, timeouts, retries and unloading.
+	Clock Clock
+
+	// ResumeOnDemand leaves a turn that an earlier node did not finish until
+	// its session is next used. By default the node resumes them all.
+	ResumeOnDemand bool
+	// ReadOnly makes a node that takes no commands and needs no agents, to
+	// read a store that another process may be writing.
+	ReadOnly bool
+}
+
+// Cluster is a node's membership of a cluster. Only package cluster makes one.
+type Cluster = link.Cluster
+
+// Clock is a source of time.
+type Clock interface {
+	Now() time.Time
+	// AfterFunc calls f once d has passed, unless stop is called first. It never calls f itself.
+	AfterFunc(d time.Duration, f func()) (stop func() bool)
+}
+
+type realClock struct{}
+
+func (realClock) Now() time.Time { return time.Now() }
+
+func (realClock) AfterFunc(d time.Duration, f func()) func() bool { return time.AfterFunc(d, f).Stop }
+
+// Limits bound what a node holds. A zero field takes its default.
+type Limits struct {
+	// LoadedSessions is how many sessions may be in memory: 10,000. Idle ones
+	// make way for others; if none is idle, a command fails with [messages.ErrFull].
+	LoadedSessions int
+	// MemoryBytes is the budget for loaded sessions, past which the least
+	// recently used idle ones are unloaded: 1 GiB.
+	MemoryBytes int64
+	// IdleTime is how long an idle session stays loaded: 5 minutes.
+	IdleTime time.Duration
+	// QueuedInputs is how much input may wait in one session: 64.
+	QueuedInputs int
+	// LogBytes is the size of log at which a session takes no more input: 1 GiB, and at most 2.
+	LogBytes int
+	// CallsPerProvider is how many model calls may go to one provider at one URL at once: 1,024.
+	CallsPerProvider int
+	// StoreTimeout is the deadline for one append or load: 30 s.
+	StoreTimeout time.Duration
+}
+
+// Agent is a model with its instructions, tools and limits. Only Model is required.
+type Agent struct {
+	// Name is stored with the sessions that use the agent. The default is "default".
+	Name   string
+	System string
+	Model  door.Model
+	// Fallbacks take over in order, for the rest of a turn, when a provider fails for good.
+	Fallbacks []door.Model
+	Tools     []Tool
+
+	// NeedsApproval pauses a call, durably, until a [messages.Decide] answers it.
+	// It is given only valid calls, and must not block.
+	NeedsApproval func(call messages.ToolCall) bool
+	// AroundTool wraps every run of a tool, for policy and audit. Its error is
+	// what the model is told; it refuses a call by not calling run.
+	AroundTool func(ctx context.Context, call messages.ToolCall, run func(context.Context) error) error
+
+	// TurnBudget bounds each turn, by default to 50 steps.
+	TurnBudget Budget
+	// SessionBudget bounds all turns together, until a [messages.Configure] renews it.
+	SessionBudget Budget
+
+	// CompactAt is the share of the model's window at which the context is
+	// compacted: 0.7. Above 1, only an overflow or a command compacts.
+	CompactAt float64
+	// KeepRecent is the share of the window that a compaction leaves as it is: 0.2.
+	KeepRecent float64
+	// MaxToolOutput is how many bytes of a result the model sees; the whole goes
+	// to a blob. The default is 32 KiB, or about a quarter of the window if that is less.
+	MaxToolOutput int
+	// MaxParallelTools is how many of a reply's calls run at once: 16.
+	MaxParallelTools int
+	// MaxDepth and MaxSubagents bound the tree of subagents under one turn of this agent: 3 and 32.
+	MaxDepth, MaxSubagents int
+}
+
+// Budget bounds work. A zero field is no bound. Steps, Tokens and Cost are
+// checked before each model call, so the last call may pass them.
+type Budget struct {
+	Steps int
+	// Tokens counts input and output, those of subagents included.
+	Tokens int64
+	// Cost needs the model's prices.
+	Cost float64
+	// Time leaves out waits for approval.
+	Time time.Duration
+}
+
+func (c Config) withDefaults() (Config, error) {
+	l := &c.Limits
+	switch {
+	case c.Store == nil:
+		return c, errors.New("actors: Config.Store is nil")
+	case len(c.Agents) == 0 && !c.ReadOnly:
+		return c, errors.New("actors: Config.Agents is empty")
+	case c.Cluster != nil && (c.ActorSystem != nil || c.ReadOnly):
+		return c, errors.New("actors: a node of a cluster runs its own ActorSystem, and cannot be read-only")
+	case min(int64(l.LoadedSessions), l.MemoryBytes, int64(l.IdleTime), int64(l.QueuedInputs), int64(l.LogBytes), int64(l.CallsPerProvider), int64(l.StoreTimeout), int64(c.LeaseTime)) < 0:
+		return c, errors.New("actors: a limit is negative")
+	case int64(l.LogBytes) > 2<<30:
+		return c, errors.New("actors: Limits.LogBytes is over 2 GiB")
+	}
+	l.LoadedSessions = cmp.Or(l.LoadedSessions, 10_000)
+	l.MemoryBytes = cmp.Or(l.MemoryBytes, 1<<30)
+	l.IdleTime = cmp.Or(l.IdleTime, 5*time.Minute)
+	l.QueuedInputs = cmp.Or(l.QueuedInputs, 64)
+	l.LogBytes = cmp.Or(l.LogBytes, 1<<30)
+	l.CallsPerProvider = cmp.Or(l.CallsPerProvider, 1024)
+	l.StoreTimeout = cmp.Or(l.StoreTimeout, 30*time.Second)
+	if c.Cluster != nil {
+		c.LeaseTime = cmp.Or(c.LeaseTime, 3*time.Second)
+	}
+	c.LeaseTime = cmp.Or(c.LeaseTime, 10*time.Second)
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	if c.Clock == nil {
+		c.Clock = realClock{}
+	}
+	return c, nil
+}

@@ -1,0 +1,205 @@
+package actors
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/quire/quire/actors/internal/link"
+	"github.com/quire/quire/actors/internal/turn"
+	"github.com/quire/quire/messages"
+	"github.com/quire/quire/persistence"
+)
+
+// life is a node under one lease. When the lease is lost everything under it
+// stops, and the node starts another life as a new owner.
+type life struct {
+	*Node
+	owner string
+	// ctx ends with the life. Every model call and tool runs under it.
+	ctx context.Context
+	end context.CancelFunc
+
+	born    time.Time
+	expires atomic.Int64 // when the lease may lapse, as a duration since born
+
+	system     *actor.ActorSystem
+	supervisor atomic.Pointer[actor.PID]
+	member     link.Member    // nil outside a cluster
+	sessions   link.Sessions  // the member, or else the life itself
+	emptied    chan struct{}  // closed once the supervisor has stopped, after all of its sessions
+	calls      sync.WaitGroup // the life's own goroutines, and those of model calls
+	memory     atomic.Int64   // held by loaded sessions, in bytes
+}
+
+// newActorSystem silences Proto.Actor, whose logs hold whole messages. Our actors log their own failures.
+func newActorSystem() *actor.ActorSystem {
+	return actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+}
+
+// private marks our messages, so that a host's ActorSystem never logs one as a dead letter.
+type private struct{}
+
+func (private) IgnoreDeadLetterLogging() {}
+
+func (n *Node) beginLife(ctx context.Context) (*life, error) {
+	l := &life{Node: n, owner: rand.Text(), born: time.Now(), system: n.system, emptied: make(chan struct{})}
+	l.ctx, l.end = context.WithCancel(n.deadline)
+	l.sessions = l
+	if err := l.renew(ctx); err != nil {
+		l.end()
+		return nil, err
+	}
+	if l.leased() {
+		l.calls.Go(l.keepLease)
+	}
+	if n.config.Cluster != nil {
+		member, err := n.config.Cluster.Join(ctx, link.Life{Owner: l.owner, Store: n.config.Store, Logger: n.config.Logger, Local: l})
+		if err != nil {
+			l.end()
+			l.resign()
+			return nil, err
+		}
+		l.member, l.sessions, l.system = member, member, member.System()
+	}
+	l.supervisor.Store(l.system.Root.SpawnPrefix(actor.PropsFromProducer(func() actor.Actor { return newSupervisor(l) }), "quire-node"))
+	n.life.Store(l)
+	return l, nil
+}
+
+// run returns once the life has ended and nothing of it is left.
+func (l *life) run() {
+	if !l.config.ResumeOnDemand {
+		l.calls.Go(l.adoptOrphans)
+	}
+	select {
+	case <-l.ctx.Done():
+	case <-l.stopping.Done():
+		if l.member != nil {
+			if err := l.member.Leave(l.ctx); err != nil {
+				l.config.Logger.Warn("the cluster was not told that this node is leaving", "error", err)
+			}
+		}
+	}
+	l.tell(drain{})
+	defer context.AfterFunc(l.ctx, func() { l.tell(drain{}) })()
+	<-l.emptied
+	l.end()
+	l.resign()
+	if l.member != nil {
+		l.member.Close()
+	}
+}
+
+func (l *life) tell(message actor.IgnoreDeadLetterLogging) {
+	l.system.Root.Send(l.supervisor.Load(), message)
+}
+
+// resign lets others take over at once. If the store is out of reach, the lease lapses by itself.
+func (l *life) resign() {
+	l.calls.Wait()
+	ctx, cancel := context.WithTimeout(context.Background(), min(l.config.LeaseTime/6, time.Second))
+	defer cancel()
+	if err := l.config.Store.Resign(ctx, l.owner); err != nil {
+		l.config.Logger.Debug("the lease was left to lapse", "error", err)
+	}
+}
+
+func (l *life) leased() bool { return l.expires.Load() != math.MaxInt64 }
+
+// alive reports whether no other node can have taken over yet. It reads the
+// clock itself, so it holds even just after the process was frozen.
+func (l *life) alive() bool {
+	return l.ctx.Err() == nil && int64(time.Since(l.born)) < l.expires.Load()
+}
+
+func (l *life) renew(ctx context.Context) error {
+	asked := time.Since(l.born)
+	granted, err := l.config.Store.Renew(ctx, l.owner, l.config.LeaseTime)
+	switch {
+	case err != nil:
+	case granted == persistence.Forever:
+		l.expires.Store(math.MaxInt64)
+	default:
+		// The store's count began after we asked, and a tenth is left for stopping.
+		l.expires.Store(int64(asked + granted - granted/10))
+	}
+	return err
+}
+
+// keepLease renews the lease until the life ends, and ends the life if it cannot.
+func (l *life) keepLease() {
+	var err error
+	for l.alive() && !errors.Is(err, persistence.ErrFenced) {
+		ctx, cancel := context.WithDeadline(l.ctx, l.born.Add(time.Duration(l.expires.Load())))
+		stop := context.AfterFunc(ctx, l.end) // on time even if the store hangs
+		if pause(ctx, l.config.LeaseTime/6) {
+			attempt, cancel := context.WithTimeout(ctx, l.config.LeaseTime/2)
+			err = l.renew(attempt)
+			cancel()
+		}
+		stop()
+		cancel()
+	}
+	l.end()
+	if l.stopping.Err() == nil {
+		l.telemetry.LeaseLoss.Inc()
+		l.config.Logger.Warn("the node lost its lease and stops its sessions", "error", err)
+	}
+}
+
+// notServing says why the node takes no command now.
+func (n *Node) notServing() *messages.Error {
+	switch {
+	case n.stopping.Err() == nil:
+		return link.ErrElsewhere.Errorf("the node has no lease from its store")
+	case n.config.Cluster != nil:
+		return link.ErrElsewhere.Errorf("the node is leaving the cluster")
+	}
+	return messages.ErrClosed.Errorf("the node has shut down")
+}
+
+// adoptOrphans wakes the unfinished sessions that no live node has: those of an
+// earlier process, and on a shared store those of any node that dies later.
+func (l *life) adoptOrphans() {
+	for {
+		found, err := l.wakeOrphans()
+		if err != nil && l.ctx.Err() == nil {
+			l.config.Logger.Warn("cannot look for unfinished sessions", "error", err)
+		}
+		if !found && err == nil && !l.leased() || !pause(l.ctx, l.config.LeaseTime/10) || l.stopping.Err() != nil {
+			return
+		}
+	}
+}
+
+func (l *life) wakeOrphans() (found bool, err error) {
+	const loaders = 16
+	slots := make(chan struct{}, loaders)
+	var waking sync.WaitGroup
+	defer waking.Wait()
+	for query := (persistence.Query{Orphaned: true}); ; {
+		page, err := l.config.Store.List(l.ctx, query)
+		for _, info := range page {
+			if found = true; l.member == nil || l.member.Adopts(info.ID) {
+				slots <- struct{}{}
+				waking.Go(func() {
+					// A session that cannot load logs why, and is found again by the next pass.
+					_, _ = l.Deliver(l.ctx, info.ID, turn.Command{})
+					<-slots
+				})
+			}
+		}
+		if err != nil || len(page) < persistence.MaxPage {
+			return found, err
+		}
+		query.After = page[len(page)-1].ID
+	}
+}
