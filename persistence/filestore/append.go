@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/quire/quire/arena"
 	"github.com/quire/quire/persistence"
 	"github.com/quire/quire/persistence/filestore/internal/disk"
 	"github.com/quire/quire/persistence/internal/rules"
@@ -62,12 +61,11 @@ func (s *Store) append(ses *session, batch persistence.Batch) error {
 		buf = header.appendTo(buf)
 		log = extent{salt: header.salt, end: position{offset: int64(header.size())}}
 	}
-	start := len(buf)
-	buf = appendBatch(buf, log.salt, batch)
+	buf, end := appendBatch(buf, log.salt, log.end, batch)
 	if err := s.write(ses, buf); err != nil {
 		return errors.Join(err, s.cutBack(ses))
 	}
-	log.advance(int64(len(buf)-start), batch.After+arena.ID(batch.Count), batch.Unfinished)
+	log.advance(end, batch.Unfinished)
 	ses.log, ses.frames, ses.excess = log, nil, false
 	s.noteState(ses.id, batch.Unfinished)
 	return nil

@@ -3,6 +3,7 @@ package filestore
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -22,14 +23,17 @@ func BenchmarkOpenSession(b *testing.B) {
 			check(b, os.WriteFile(path, data, 0o600))
 			var plain, opening time.Duration
 			for b.Loop() {
+				runtime.GC() // or it would run in whichever half is unlucky
 				start := time.Now()
 				data, err := os.ReadFile(path)
 				check(b, err)
 				checksum(0, data)
-				middle := time.Now()
+				plain += time.Since(start)
+				runtime.GC()
+				start = time.Now()
 				c, claimErr := s.Claim(b.Context(), "s", owner)
 				_, err = s.Read(b.Context(), "s", 0)
-				plain, opening = plain+middle.Sub(start), opening+time.Since(middle)
+				opening += time.Since(start)
 				check(b, claimErr)
 				check(b, err)
 				check(b, s.Release(b.Context(), c))

@@ -17,11 +17,10 @@ import (
 // encode returns a log, and the offset at which each batch starts.
 func encode(batches ...string) (data []byte, starts []int) {
 	header := fileHeader{salt: 0x04030201, id: "s"}
-	data, after := header.appendTo(nil), 0
+	data, end := header.appendTo(nil), position{}
 	for _, frames := range batches {
 		starts = append(starts, len(data))
-		data = appendBatch(data, header.salt, batch(after, frames))
-		after += len(frames)
+		data, end = appendBatch(data, header.salt, end, batch(int(end.entries), frames))
 	}
 	return data, starts
 }
@@ -39,7 +38,7 @@ func withLog(t *testing.T, data []byte) (*Store, *fakeDisk, string) {
 
 func TestFormatIsPinned(t *testing.T) {
 	data, _ := encode("a,", "b")
-	const want = "51554952454c4f4701010203040173a5f989a7" + "f9020002ad8ba10f5d3cb888612c" + "f8010201c4b080d20208f7fe62"
+	const want = "51554952454c4f4701010203040173a5f989a7" + "f9020002ad8ba10f5d3cb888612c" + "f80102013ae8eccfb085537862"
 	if got := hex.EncodeToString(data); got != want {
 		t.Fatalf("the log is %s", got)
 	}
@@ -167,7 +166,7 @@ func TestCutAtEveryByte(t *testing.T) {
 
 func TestContentThatQuotesALogIsStillTorn(t *testing.T) {
 	own, _ := encode("first,", "second.")
-	other := appendBatch(nil, 0x0badcafe, batch(1000, "a later batch of another log"))
+	other, _ := appendBatch(nil, 0x0badcafe, position{}, batch(1000, "a later batch of another log"))
 	data, starts := encode("first,", "second.", string(own)+string(other)+"rest")
 	wantRepair(t, data[:len(data)-1], "first,second.")
 	clear(data[starts[2]:][:sectorSize])
@@ -248,6 +247,9 @@ func FuzzScanLog(f *testing.F) {
 		// The input alone, and as the tail of a sound start.
 		for _, data := range [][]byte{input, slices.Concat(sound[:min(int(keep), len(sound))], input)} {
 			found, bad := scanLog(slices.Clone(data), position{}, 0, 0)
+			if quick, sound := scanSound(slices.Clone(data)); sound && (bad != nil || quick.end != found.end || !bytes.Equal(quick.frames, found.frames)) {
+				t.Fatalf("the quick scan found %+v, and the careful one %+v, %v", quick, found, bad)
+			}
 			if bad != nil {
 				if bad.offset > int64(len(data)) {
 					t.Fatalf("damage at %d of %d bytes", bad.offset, len(data))

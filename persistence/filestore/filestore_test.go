@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -257,6 +258,31 @@ func TestStalledSyncHoldsUpNoOtherSession(t *testing.T) {
 	wantOrphans(t, s, "quick")
 	close(resume)
 	check(t, <-done)
+}
+
+func TestHeadersAreSmall(t *testing.T) {
+	const batches, size = 6000, 340
+	data, _ := encode(slices.Repeat([]string{strings.Repeat("x", size)}, batches)...)
+	if overhead := len(data)/batches - size; overhead > 16 {
+		t.Fatalf("a batch costs %d bytes beside its frames", overhead)
+	}
+}
+
+func TestBlobsAreStreamed(t *testing.T) {
+	const size = 32 << 20
+	s := openTemp(t)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	blob, err := s.PutBlob(t.Context(), "s", io.LimitReader(rand.NewChaCha8([32]byte{}), size))
+	check(t, err)
+	reader, err := s.OpenBlob(t.Context(), "s", blob.ID)
+	check(t, err)
+	defer reader.Close()
+	n, err := io.Copy(io.Discard, reader)
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; err != nil || n != size || allocated > size/32 {
+		t.Fatalf("read %d bytes, %v, and allocated %d", n, err, allocated)
+	}
 }
 
 func TestSharingCopiesWhereLinksFail(t *testing.T) {

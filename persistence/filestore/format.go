@@ -17,6 +17,9 @@ import (
 //	file header   "QUIRELOG" | version u8 | salt u32 | id size u8 | id | checksum u32
 //	batch         tag u8 | size | after | count | frames' checksum u32 | checksum u32 | frames
 //
+// The frames' checksum runs on from the previous batch's, so the last one
+// covers the whole log, and many small batches can be checked in one go.
+//
 // A batch header's checksum starts from the file's random salt. So frames that
 // quote another log hold no valid header, and frames that quote this one hold
 // only headers of earlier entries.
@@ -80,6 +83,7 @@ func parseFileHeader(data []byte) (fileHeader, *damage) {
 type position struct {
 	offset  int64
 	entries arena.ID
+	sum     uint32 // of all frames so far
 }
 
 type batchHeader struct {
@@ -91,17 +95,23 @@ type batchHeader struct {
 	unfinished bool
 }
 
-func appendBatch(buf []byte, salt uint32, batch persistence.Batch) []byte {
-	start, tag := len(buf), byte(tagFinished)
+// appendBatch encodes the batch that follows a position, and returns its end.
+func appendBatch(buf []byte, salt uint32, at position, batch persistence.Batch) ([]byte, position) {
+	start, tag, sum := len(buf), byte(tagFinished), checksum(at.sum, batch.Frames)
 	if batch.Unfinished {
 		tag = tagUnfinished
 	}
 	buf = binary.AppendUvarint(append(buf, tag), uint64(len(batch.Frames)))
 	buf = binary.AppendUvarint(buf, uint64(batch.After))
 	buf = binary.AppendUvarint(buf, uint64(batch.Count))
-	buf = binary.LittleEndian.AppendUint32(buf, checksum(0, batch.Frames))
+	buf = binary.LittleEndian.AppendUint32(buf, sum)
 	buf = binary.LittleEndian.AppendUint32(buf, checksum(salt, buf[start:]))
-	return append(buf, batch.Frames...)
+	buf = append(buf, batch.Frames...)
+	return buf, position{at.offset + int64(len(buf)-start), batch.After + arena.ID(batch.Count), sum}
+}
+
+func (h *batchHeader) end(start position) position {
+	return position{start.offset + h.whole, h.last, h.sum}
 }
 
 type verdict uint8

@@ -56,6 +56,12 @@ func (s *Store) find(ses *session, after arena.ID) (scan, error) {
 func (f folder) scan(name string, after arena.ID) (scan, error) {
 	path := f.logPath(name)
 	data, err := f.read(path, 0, toEnd)
+	if err == nil && after == 0 {
+		if found, sound := scanSound(data); sound {
+			return found, nil
+		}
+		data, err = f.read(path, 0, toEnd)
+	}
 	if err != nil {
 		return scan{}, err
 	}

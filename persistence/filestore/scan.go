@@ -20,8 +20,7 @@ type extent struct {
 	waypoints  []position // about every waypointGap bytes
 }
 
-func (e *extent) advance(size int64, last arena.ID, unfinished bool) {
-	next := position{e.end.offset + size, last}
+func (e *extent) advance(next position, unfinished bool) {
 	if next.offset/waypointGap != e.end.offset/waypointGap {
 		e.waypoints = append(e.waypoints, next)
 	}
@@ -77,17 +76,45 @@ func scanLog(data []byte, from position, salt uint32, after arena.ID) (scan, *da
 		if header.after != s.end.entries {
 			return scan{}, &damage{s.end.offset, "a batch is missing or out of order"}
 		}
-		if isShort := header.whole > int64(len(rest)); isShort || checksum(0, rest[header.size:header.whole]) != header.sum {
+		if isShort := header.whole > int64(len(rest)); isShort || checksum(s.end.sum, rest[header.size:header.whole]) != header.sum {
 			return s.stopAt(rest, header.last, isShort, "a batch fails its checksum")
 		}
 		if s.aligned {
 			s.frames = append(s.frames, rest[header.size:header.whole]...)
 		}
 		s.aligned = s.aligned || header.last == after
-		s.advance(header.whole, header.last, header.unfinished)
+		s.advance(header.end(s.end), header.unfinished)
 		rest = rest[header.whole:]
 	}
 	return s, nil
+}
+
+// scanSound is scanLog for a whole log that has nothing wrong with it. It
+// checksums frames in long runs, which is several times quicker than batch by
+// batch, but cannot say where a fault is. If there is one, data is spoiled.
+func scanSound(data []byte) (s scan, sound bool) {
+	const run = 16 << 10 // still in the processor's cache after the move
+	file, bad := parseFileHeader(data)
+	if bad != nil {
+		return scan{}, false
+	}
+	log := extent{salt: file.salt, end: position{offset: int64(file.size())}}
+	var header batchHeader
+	var sum uint32
+	var moved, summed int
+	for rest := data[file.size():]; len(rest) > 0; rest = rest[header.whole:] {
+		if header.parse(rest, file.salt) != valid || header.after != log.end.entries || header.whole > int64(len(rest)) {
+			return scan{}, false
+		}
+		moved += copy(data[moved:], rest[header.size:header.whole])
+		if moved-summed >= run || header.whole == int64(len(rest)) {
+			if sum, summed = checksum(sum, data[summed:moved]), moved; sum != header.sum {
+				return scan{}, false
+			}
+		}
+		log.advance(header.end(log.end), header.unfinished)
+	}
+	return scan{extent: log, frames: data[:moved], aligned: true}, true
 }
 
 // stopAt tells a torn tail from damage, given that rest starts with a bad

@@ -30,15 +30,15 @@ func (s *Store) PutBlob(ctx context.Context, session string, content io.Reader) 
 	var (
 		blob   persistence.Blob
 		upload int64
-		chunk  = bytes.NewBuffer([]byte{}) // nil would be sent as NULL
+		chunk  bytes.Buffer
 		hash   = sha256.New()
 	)
 	content = io.TeeReader(rules.Until(ctx, content), hash)
 	for blob.ID == "" {
 		chunk.Reset()
-		n, err := io.CopyN(chunk, content, chunkSize)
-		if err == io.EOF {
-			blob.ID, err = hex.EncodeToString(hash.Sum(nil)), nil
+		n, err := chunk.ReadFrom(io.LimitReader(content, chunkSize))
+		if n < chunkSize {
+			blob.ID = hex.EncodeToString(hash.Sum(nil))
 		}
 		if err == nil {
 			err = s.run(ctx, s.data, sql(`CALL quire.put_chunk($1, $2, $3, $4, $5)`, session, blob.ID, blob.Size, chunk.Bytes(), upload), &upload)
