@@ -1,12 +1,18 @@
 package door_test
 
 import (
+	"encoding/json"
+	"errors"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/google/jsonschema-go/jsonschema"
+
 	"github.com/quire/quire/door"
 	"github.com/quire/quire/door/doortest"
+	"github.com/quire/quire/fold"
 	"github.com/quire/quire/messages"
 )
 
@@ -53,6 +59,155 @@ func TestToolLoopWithReasoning(t *testing.T) {
 		}
 		if strings.Contains(string(request.Body), "ticket-42") {
 			t.Error("the session's id was sent in the clear")
+		}
+	})
+}
+
+func TestStops(t *testing.T) {
+	each(t, door.Providers(), func(t *testing.T, provider door.Provider) {
+		calls := []doortest.Call{{Name: "add", Arguments: `{"x":1}`}}
+		a, _ := serve(t, door.Model{Provider: provider}, doortest.Sequence(
+			doortest.Reply{Calls: calls, Stop: doortest.Length}, doortest.Reply{Text: "No.", Calls: calls, Stop: doortest.Refusal},
+			doortest.Reply{Stop: doortest.Refusal}, doortest.Reply{}))
+		for _, want := range []struct {
+			stop  messages.Stop
+			text  string
+			calls int
+		}{{messages.StopLength, "", 1}, {messages.StopRefusal, "No.", 0}, {messages.StopRefusal, "", 0}, {messages.StopDone, "", 0}} {
+			if row := complete(t, a, hello(a)); row.Stop != want.stop || row.Content != want.text || len(row.ToolCalls) != want.calls {
+				t.Errorf("got %+v, want %+v", row, want)
+			}
+		}
+	})
+}
+
+// TestSwitchingProviders moves one history of awkward replies between strict
+// providers, each of which refuses the signatures of the others.
+func TestSwitchingProviders(t *testing.T) {
+	replies := []doortest.Reply{
+		{Reasoning: "hm", Calls: []doortest.Call{{Name: "add", Arguments: `{"x":1}`}}},
+		{Blocks: []string{"", "  "}, Calls: []doortest.Call{{Name: "add", NoID: true}}},
+		{Reasoning: "hm", Calls: []doortest.Call{{Name: "add", Arguments: "{}"}, {Name: "add", Arguments: `{"name":"no`}}},
+		{Signature: "b21pdHRlZA==", Blocks: []string{"one", " ", "two"}},
+		{Reasoning: "only thought", Stop: doortest.Length},
+		{Reasoning: "hm", Text: "\x00\ufffd \u2028"},
+		{},
+	}
+	for seed := range uint64(6) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		script := make(chan doortest.Reply, 1)
+		var adapters []*door.Adapter
+		for _, provider := range door.Providers() {
+			model := door.Model{Provider: provider, Effort: "low"}
+			if provider == door.Anthropic && seed%2 == 0 {
+				model.Effort, model.ThinkingBudget = "", 2000
+			}
+			if seed >= 3 {
+				model.Refeed = []fold.Refeed{fold.RefeedNever, fold.RefeedToolCalls, fold.RefeedAlways}[seed-3]
+			}
+			a, _ := serve(t, model, func(doortest.Request) doortest.Reply { return <-script }, doortest.ForgetRequests())
+			adapters = append(adapters, a)
+		}
+		var h history
+		a := adapters[0]
+		for range 50 {
+			switch random.IntN(8) {
+			case 0, 1, 2:
+				a = adapters[random.IntN(len(adapters))]
+			case 3:
+				h.user("go on")
+			case 4:
+				h.rebind()
+			}
+			script <- replies[random.IntN(len(replies))]
+			row := complete(t, a, door.Call{Tools: addTool(a), Transcript: h.project(a)})
+			h.reply(row, make([]messages.Tool, random.IntN(len(row.ToolCalls)+1))...)
+		}
+	}
+}
+
+func TestBoundReasoningIsRefusedUntilStripped(t *testing.T) {
+	server := lenient(t, door.Anthropic, doortest.Sequence(doortest.Reply{Reasoning: "hm", Text: "ok"}), doortest.BindReasoning())
+	a := adapter(t, door.Model{Provider: door.Anthropic, BaseURL: server.URL})
+	var h history
+	h.user("hello")
+	h.reply(complete(t, a, door.Call{Transcript: h.project(a)}))
+	call := door.Call{System: a.System("A new prompt."), Transcript: h.project(a)}
+	if _, err := a.Complete(t.Context(), call); !errors.Is(err, door.ErrBinding) {
+		t.Fatalf("got %v", err)
+	}
+	h.rebind()
+	call.Transcript = h.project(a)
+	complete(t, a, call)
+}
+
+func TestThinkingIsOffOnlyInALoopThatLostIt(t *testing.T) {
+	for _, model := range []door.Model{{Provider: door.Anthropic, Effort: "high"}, {Provider: door.Anthropic, ThinkingBudget: 2000}} {
+		thoughtful := doortest.Use("add", "{}")
+		thoughtful.Reasoning = "hm"
+		a, server := serve(t, model, doortest.Sequence(thoughtful, doortest.Use("add", "{}"), thoughtful, doortest.Say("done")))
+		var h history
+		thinks := func() bool {
+			row := complete(t, a, door.Call{Tools: addTool(a), Transcript: h.project(a)})
+			h.reply(row, make([]messages.Tool, len(row.ToolCalls))...)
+			return strings.Contains(string(lastRequest(server).Body), `"thinking":{`)
+		}
+		got := []bool{thinks(), thinks(), thinks()}
+		h.rebind()
+		if got = append(got, thinks(), thinks()); !slices.Equal(got, []bool{true, true, true, false, true}) {
+			t.Errorf("effort %q: thinking was on in %v", model.Effort, got)
+		}
+	}
+}
+
+func TestToolChoice(t *testing.T) {
+	each(t, door.Providers(), func(t *testing.T, provider door.Provider) {
+		model := door.Model{Provider: provider}
+		if provider == door.Anthropic {
+			model.ThinkingBudget = 2000
+		}
+		a, server := serve(t, model, doortest.Sequence())
+		complete(t, a, door.Call{Tail: door.Tail{ToolChoice: "none"}})
+		for _, choice := range []string{"", "none", "required", "add"} {
+			complete(t, a, door.Call{Tools: addTool(a), Tail: door.Tail{ToolChoice: choice}})
+			r := lastRequest(server)
+			if provider == door.Ollama && choice == "none" && len(r.Tools) == 0 {
+				return // it has no tool choice, so the tools are withheld
+			}
+			if r.ToolChoice != choice || len(r.Tools) != 1 {
+				t.Errorf("choice %q was sent as %s", choice, r.Body)
+			}
+		}
+	})
+}
+
+func TestSchemasWorkEverywhere(t *testing.T) {
+	type order struct {
+		Count uint8    `json:"count"`
+		Tags  []string `json:"tags"`
+		Note  *string  `json:"note,omitempty"`
+	}
+	type loose struct {
+		Prices map[string]float64 `json:"prices"`
+		Other  any                `json:"other"`
+	}
+	closed, open := must(json.Marshal(must(jsonschema.For[order](nil)))), must(json.Marshal(must(jsonschema.For[loose](nil))))
+	each(t, door.Providers(), func(t *testing.T, provider door.Provider) {
+		a, server := serve(t, door.Model{Provider: provider}, doortest.Sequence())
+		call := hello(a)
+		call.System, call.Tools = a.System("Be brief."), must(a.Tools([]door.Tool{
+			{Name: "closed", Schema: closed}, {Name: "open", Schema: open}, {Name: "bare"},
+			{Name: "mcp", Schema: []byte(`{"$schema":"http://json-schema.org/draft-07/schema#","type":"object"}`)},
+			{Name: "union", Schema: []byte(`{"properties":{"a":{"anyOf":[{"type":"null"},{"type":"integer"}]},"b":{"enum":["x"]}}}`)},
+		}))
+		prompted := provider == door.DeepSeek || provider == door.Kimi
+		for schema, prompted := range map[string]bool{string(closed): prompted, string(open): prompted || provider == door.Anthropic} {
+			call.Tail.Schema = []byte(schema)
+			complete(t, a, call)
+			r := lastRequest(server)
+			if (r.Schema == nil) != prompted || strings.Contains(r.System, schema) != prompted || !strings.HasPrefix(r.System, "Be brief.") || len(r.Tools) != 5 {
+				t.Errorf("sent %s", r.Body)
+			}
 		}
 	})
 }

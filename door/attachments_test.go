@@ -1,0 +1,134 @@
+package door_test
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/iotest"
+
+	"github.com/quire/quire/door"
+	"github.com/quire/quire/door/doortest"
+	"github.com/quire/quire/fold"
+	"github.com/quire/quire/messages"
+)
+
+func mediaOf(r doortest.Request) (media [][]byte) {
+	for _, m := range r.Messages {
+		for _, file := range m.Media {
+			media = append(media, file.Data)
+		}
+	}
+	return media
+}
+
+func TestAttachmentsArriveOrAreDescribed(t *testing.T) {
+	each(t, formats, func(t *testing.T, provider door.Provider) {
+		a, server := serve(t, door.Model{Provider: provider}, doortest.Sequence())
+		store := blobs{}
+		missing, short, remote := store.add("missing", "image/png", 9), store.add("short", "image/png", 9), store.add("remote", "image/png", 9)
+		delete(store, "missing")
+		store["short"], remote.Destination = store["short"][:8], "elsewhere"
+		call := of(a,
+			input("", store.add("photo", "Image/PNG; x=y", 100_001), missing, store.add("archive", "application/zip", 9)),
+			step(fold.Content{Text: "see", Attachments: []messages.Attachment{short, store.add("paper", "application/pdf", 6<<10), remote}}, "c1"),
+			input("and", store.add("dot", "image/jpeg", 1)))
+		call.Tail.Open = store.open
+		complete(t, a, call)
+		r := lastRequest(server)
+		if !slices.EqualFunc(mediaOf(r), [][]byte{store["photo"], store["paper"], store["dot"]}, bytes.Equal) {
+			t.Errorf("%d attachments arrived, or not intact", len(mediaOf(r)))
+		}
+		for name := range strings.FieldsSeq("missing short remote archive") {
+			if !strings.Contains(string(r.Body), `[Attachment \"`+name) {
+				t.Errorf("%s is not described", name)
+			}
+		}
+	})
+}
+
+func TestAccepts(t *testing.T) {
+	a := adapter(t, door.Model{Provider: door.Anthropic})
+	image := messages.Attachment{Filename: "a.png", MediaType: "image/png", Size: 100}
+	if err := a.Accepts(image); err != nil {
+		t.Error(err)
+	}
+	wantError(t, adapter(t, door.Model{Provider: door.DeepSeek}).Accepts(image), messages.ErrInvalid, "a.png", "image/png")
+	wantError(t, adapter(t, door.Model{Provider: door.OpenAI, TextOnly: true}).Accepts(image), messages.ErrInvalid, "a.png")
+	wantError(t, a.Accepts(messages.Attachment{Size: 1}), messages.ErrInvalid, "type")
+	wantError(t, a.Accepts(messages.Attachment{MediaType: "image/png"}), messages.ErrInvalid, "empty")
+	wantError(t, a.Accepts(messages.Attachment{MediaType: "image/png", Size: 1 << 40}), messages.ErrTooLarge, "bytes")
+	wantError(t, a.Accepts(messages.Attachment{MediaType: "image/png", Size: 1, Height: 8001}), messages.ErrTooLarge, "pixels")
+}
+
+// sized is a blob that can only be measured.
+type sized struct{ *io.SectionReader }
+
+func (sized) Close() error { return nil }
+
+func TestOldestAttachmentsGiveWay(t *testing.T) {
+	a := adapter(t, door.Model{Provider: door.Anthropic})
+	for _, c := range []struct{ count, size, side, want int }{
+		{100, 10, 2000, 100},
+		{101, 10, 2000, 75},
+		{110, 10, 2000, 84}, // the cut stays where it was
+		{20, 10, 2001, 20},
+		{21, 10, 2001, 15},
+		{21, 10, 0, 15},
+		{7, 3_000_000, 100, 5},
+	} {
+		var spans []fold.Span
+		for i := range c.count {
+			spans = append(spans, input("x", messages.Attachment{
+				ID: fmt.Sprint(i), Destination: messages.BlobDestination, MediaType: "image/png", Size: int64(c.size), Width: c.side, Height: c.side,
+			}))
+		}
+		var shown []string
+		must(door.Manufacture(a, door.System{}, of(a, spans...).Transcript, door.Tail{Open: func(id string) (io.ReadCloser, error) {
+			shown = append(shown, id)
+			return sized{io.NewSectionReader(nil, 0, int64(c.size))}, nil
+		}}, door.Tools{}))
+		if len(shown) != c.want || shown[0] != fmt.Sprint(c.count-c.want) {
+			t.Errorf("%+v: shown %v", c, shown)
+		}
+	}
+}
+
+func TestBlobThatBreaksInMidRequest(t *testing.T) {
+	a, server := serve(t, door.Model{Provider: door.OpenAI}, doortest.Sequence())
+	store := blobs{}
+	call := of(a, input("look", store.add("a", "image/png", 50_000)))
+	var opens atomic.Int64
+	call.Tail.Open = func(id string) (io.ReadCloser, error) {
+		if opens.Add(1) == 1 {
+			return store.open(id)
+		}
+		return io.NopCloser(iotest.ErrReader(messages.ErrUnavailable.Errorf("the disk is gone"))), nil
+	}
+	complete(t, a, call)
+	if r := lastRequest(server); len(mediaOf(r)) != 0 || !strings.Contains(r.Last().Text, "not shown") {
+		t.Errorf("sent %s", r.Body)
+	}
+}
+
+func TestFileThatTheProviderCannotRead(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if bytes.Contains(must(io.ReadAll(r.Body)), []byte("base64")) {
+			http.Error(w, `{"error":{"message":"Could not process image"}}`, http.StatusBadRequest)
+			return
+		}
+		io.WriteString(w, chatHello)
+	}))
+	defer server.Close()
+	a, store := adapter(t, door.Model{Provider: door.OpenAI, BaseURL: server.URL}), blobs{}
+	call := of(a, input("look", store.add("a", "image/png", 10)))
+	call.Tail.Open = store.open
+	if reply, failures, err := try(t.Context(), t, a, call); err != nil || reply.Message.Content != "Hello" || len(failures) != 1 {
+		t.Errorf("got %+v, %v after %+v", reply, err, failures)
+	}
+}
