@@ -1,0 +1,102 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/quire/quire/door"
+	"github.com/quire/quire/persistence"
+)
+
+const defaultDataFolder = ".quire"
+
+// flags are those that all commands share.
+type flags struct {
+	Data    string `group:"Sessions" placeholder:"DIR" help:"Folder that keeps the sessions (default: .quire)."`
+	Store   string `group:"Sessions" placeholder:"URL" help:"PostgreSQL database that keeps them instead: postgres://…"`
+	Session string `group:"Sessions" placeholder:"ID" help:"The session, created on first use. Without it, run, chat and import make a new one."`
+
+	Provider        string        `group:"Model" placeholder:"NAME" help:"One of ${providers}."`
+	Model           string        `group:"Model" placeholder:"NAME" help:"The provider's name for the model."`
+	BaseURL         string        `group:"Model" name:"base-url" placeholder:"URL" help:"The provider's address, as its own SDK takes it."`
+	System          *string       `group:"Model" placeholder:"TEXT" help:"System prompt."`
+	ContextWindow   int           `group:"Model" placeholder:"TOKENS" help:"The model's window (default: by provider)."`
+	MaxOutputTokens int           `group:"Model" placeholder:"TOKENS" help:"Limit on one reply, reasoning included."`
+	Effort          string        `group:"Model" placeholder:"WORD" help:"How hard to reason, in the provider's word: none, low, high…"`
+	MaxAttempts     int           `group:"Model" placeholder:"N" default:"4" help:"Requests for one reply, retries included (default: 4)."`
+	IdleTimeout     time.Duration `group:"Model" placeholder:"TIME" default:"10m" help:"Retry a reply that makes no progress for this long (default: 10m)."`
+
+	MaxSteps      int           `group:"Agent" placeholder:"N" default:"50" help:"Replies of the model in one turn (default: 50)."`
+	CompactAt     float64       `group:"Agent" placeholder:"SHARE" default:"0.7" help:"Share of the window at which to compact (default: 0.7)."`
+	MCP           []string      `group:"Agent" name:"mcp" sep:"none" placeholder:"'COMMAND ARGS'" help:"MCP server to start, or the URL of one. Repeatable."`
+	MCPConfig     string        `group:"Agent" name:"mcp-config" placeholder:"FILE" help:"JSON file of MCP servers, under the key mcpServers."`
+	MCPTimeout    time.Duration `group:"Agent" name:"mcp-timeout" placeholder:"TIME" help:"Limit on an MCP server's start (default: 1m) and on each call (default: 5m)."`
+	NeedsApproval []string      `group:"Agent" placeholder:"TOOL" help:"Tool whose calls wait for approval; * matches any text. Repeatable."`
+	Subtasks      bool          `group:"Agent" help:"Give the model tools to fold finished subtasks out of its context."`
+
+	JSON     bool   `group:"Output" name:"json" help:"Print results as JSON."`
+	LogLevel string `group:"Output" placeholder:"LEVEL" enum:"debug,info,warn,error," default:"" help:"debug, info, warn or error (default: warn, and info for serve)."`
+}
+
+func providerNames() string {
+	var names []string
+	for _, provider := range door.Providers() {
+		names = append(names, string(provider))
+	}
+	return strings.Join(names, ", ")
+}
+
+// settle checks the flags, and leaves exactly one of Data and Store set.
+func (f *flags) settle(parsed *kong.Context) error {
+	typed := func(name string) bool {
+		return slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == name })
+	}
+	// A flag beats the other one's variable.
+	switch data, store := typed("data"), typed("store"); {
+	case data && !store:
+		f.Store = ""
+	case store && !data:
+		f.Data = ""
+	}
+	switch {
+	case f.Data != "" && f.Store != "":
+		return errors.New("give --data or --store, not both")
+	case f.Store != "" && !isDatabase(f.Store):
+		return errors.New("--store takes a URL that starts with postgres://; for a folder, use --data")
+	case isDatabase(f.Data):
+		return errors.New("--data takes a folder; for a database, use --store")
+	case f.Provider != "" && !slices.Contains(door.Providers(), door.Provider(f.Provider)):
+		return fmt.Errorf("unknown provider %q: use one of %s", f.Provider, providerNames())
+	case f.MaxSteps < 1 || f.MaxAttempts < 1:
+		return errors.New("--max-steps and --max-attempts must be at least 1")
+	case f.ContextWindow < 0 || f.MaxOutputTokens < 0 || f.IdleTimeout < 0 || f.MCPTimeout < 0:
+		return errors.New("--context-window, --max-output-tokens, --idle-timeout and --mcp-timeout must not be negative")
+	case !(f.CompactAt > 0):
+		return errors.New("--compact-at must be above 0")
+	}
+	if f.Store == "" {
+		f.Data = cmp.Or(f.Data, defaultDataFolder)
+	}
+	for _, pattern := range f.NeedsApproval {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("--needs-approval %q: %w", pattern, err)
+		}
+	}
+	if f.Session != "" || typed("session") {
+		if err := persistence.CheckID(f.Session); err != nil {
+			return fmt.Errorf("--session: %w", err)
+		}
+	}
+	return nil
+}
+
+func isDatabase(location string) bool {
+	return strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://")
+}

@@ -1,0 +1,130 @@
+// Command node is Quire's command line. Build it as bin/quire:
+//
+//	go build -o bin/quire ./cmd/node
+//
+// docs/cli.md is its manual.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// commandLine is the grammar. Each command has a method Run(context.Context, *app) error.
+type commandLine struct {
+	Flags flags `embed:""`
+
+	Serve serveCommand `cmd:"" help:"Serve the HTTP API and the inspector."`
+}
+
+// app is what every command is given.
+type app struct {
+	flags
+	stdin          io.Reader
+	stdout, stderr *screen
+	log            *slog.Logger
+	// onInterrupt, while it is set, takes Ctrl-C, which otherwise ends the command's context.
+	onInterrupt atomic.Pointer[func()]
+}
+
+// usageError is a mistake in the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+func main() {
+	a := &app{stdin: os.Stdin, stdout: newScreen(os.Stdout), stderr: newScreen(os.Stderr)}
+	err := a.execute(os.Args[1:])
+	if err == nil {
+		return
+	}
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
+	a.stderr.printf(plain, "quire: %v\n", err)
+	if errors.As(err, &usageError{}) {
+		os.Exit(2)
+	}
+	os.Exit(1)
+}
+
+func (a *app) execute(args []string) error {
+	unsetEmptyVariables()
+	var line commandLine
+	parser := kong.Must(&line,
+		kong.Name("quire"),
+		kong.Description("Durable LLM agent sessions. Try `quire demo`, which needs no key."),
+		kong.DefaultEnvars("QUIRE"),
+		kong.WithHyphenPrefixedParameters(true),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true}),
+		kong.Vars{"providers": providerNames()},
+	)
+	parsed, err := parser.Parse(commandFirst(parser.Model.Node, args))
+	if err == nil {
+		err = line.Flags.settle(parsed)
+	}
+	if err != nil {
+		return usagef("%w (see quire --help)", err)
+	}
+	a.flags = line.Flags
+	a.log = a.newLogger(parsed.Command() == "serve")
+	parsed.BindTo(a.watchSignals(), (*context.Context)(nil))
+	return parsed.Run(a)
+}
+
+// unsetEmptyVariables makes QUIRE_X= mean that X is not given, whatever its type.
+func unsetEmptyVariables() {
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); value == "" && strings.HasPrefix(name, "QUIRE_") {
+			_ = os.Unsetenv(name)
+		}
+	}
+}
+
+// commandFirst moves the command's name to the front, so that its own flags may come before it too.
+func commandFirst(root *kong.Node, args []string) []string {
+	takesValue := map[string]bool{}
+	for _, node := range append([]*kong.Node{root}, root.Children...) {
+		for _, flag := range node.Flags {
+			takesValue["--"+flag.Name] = !flag.IsBool()
+		}
+	}
+	for i := 0; i < len(args) && args[i] != "--"; i++ {
+		if takesValue[args[i]] {
+			i++
+		} else if !strings.HasPrefix(args[i], "-") {
+			return slices.Concat(args[i:i+1], args[:i], args[i+1:])
+		}
+	}
+	return args
+}
+
+// watchSignals returns a context that ends at SIGTERM or Ctrl-C. A further signal ends the process at once.
+func (a *app) watchSignals() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		defer cancel()
+		defer signal.Stop(signals)
+		for received := range signals {
+			handle := a.onInterrupt.Load()
+			if handle == nil || received != os.Interrupt {
+				return
+			}
+			(*handle)()
+		}
+	}()
+	return ctx
+}

@@ -1,0 +1,137 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/quire/quire/actors"
+	"github.com/quire/quire/door"
+	"github.com/quire/quire/messages"
+	"github.com/quire/quire/persistence"
+	"github.com/quire/quire/persistence/filestore"
+	"github.com/quire/quire/persistence/pgstore"
+)
+
+// host is a running node, with the store and the MCP servers that it was given.
+type host struct {
+	*actors.Node
+	store persistence.Store
+}
+
+// close shuts the node down, draining until ctx ends, and then frees the rest.
+func (h *host) close(ctx context.Context) error {
+	var err error
+	if h.Node != nil {
+		err = h.Shutdown(ctx)
+	}
+	return errors.Join(err, h.store.Close())
+}
+
+// stop is close for a command that has its result. Whatever still runs is left to be resumed.
+func (h *host) stop() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = h.close(ctx)
+}
+
+// startService starts a node whose one agent is as the flags say. Before the
+// start, adjust may change the configuration, which has its Store by then.
+func (a *app) startService(ctx context.Context, adjust func(*actors.Config) error) (*host, error) {
+	model, err := a.model(actors.Status{})
+	if err != nil {
+		return nil, err
+	}
+	store, err := openStore(ctx, a.location(), readWrite)
+	if err != nil {
+		return nil, err
+	}
+	agent := actors.Agent{Model: model}
+	if a.System != nil {
+		agent.System = *a.System
+	}
+	return a.start(ctx, store, agent, adjust)
+}
+
+// start completes the agent from the flags, and starts a node. It takes the store over, even if it fails.
+func (a *app) start(ctx context.Context, store persistence.Store, agent actors.Agent, adjust func(*actors.Config) error) (_ *host, err error) {
+	h := &host{store: store}
+	defer func() {
+		if err != nil {
+			h.stop()
+		}
+	}()
+	if a.Subtasks {
+		agent.Tools = append(agent.Tools, actors.SubtaskTools()...)
+	}
+	agent.TurnBudget.Steps, agent.CompactAt = a.MaxSteps, a.CompactAt
+	agent.NeedsApproval = func(call messages.ToolCall) bool {
+		return slices.ContainsFunc(a.NeedsApproval, func(pattern string) bool { return matches(pattern, call.Name) })
+	}
+	config := actors.Config{Store: store, Agents: []actors.Agent{agent}, Logger: a.log}
+	if err = adjust(&config); err != nil {
+		return nil, err
+	}
+	h.Node, err = actors.Start(ctx, config)
+	return h, err
+}
+
+func matches(pattern, tool string) bool {
+	matched, _ := path.Match(pattern, tool) // settle has checked the pattern
+	return matched
+}
+
+// model is as the flags say, and where they are silent, as the session's latest step was.
+func (a *app) model(last actors.Status) (door.Model, error) {
+	was := door.Provider(last.Model.Provider)
+	provider := cmp.Or(door.Provider(a.Provider), was)
+	if provider.KeyVariable() != was.KeyVariable() {
+		// One vendor's key must not go to the address that was given for another.
+		last.BaseURL, last.ContextWindow = "", 0
+	}
+	key := os.Getenv(provider.KeyVariable())
+	model := door.Model{
+		Provider: provider, Name: cmp.Or(a.Model, last.Model.Model), Key: door.StaticKey(key),
+		BaseURL: cmp.Or(a.BaseURL, last.BaseURL), ContextWindow: cmp.Or(a.ContextWindow, last.ContextWindow),
+		MaxOutputTokens: a.MaxOutputTokens, Effort: a.Effort, MaxAttempts: a.MaxAttempts, IdleTimeout: a.IdleTimeout,
+	}
+	if model.Provider == "" || model.Name == "" {
+		return model, usagef("give --provider and --model, or set QUIRE_PROVIDER and QUIRE_MODEL; the providers are %s", providerNames())
+	}
+	adapter, err := door.NewAdapter(model)
+	if err != nil {
+		return model, usageError{err}
+	}
+	adapter.Close()
+	local := slices.Contains([]door.Provider{door.Ollama, door.LlamaCpp, door.VLLM}, provider)
+	if key == "" && model.BaseURL == "" && !local {
+		return model, messages.ErrAuth.Errorf("no key for %s: set %s", provider, provider.KeyVariable())
+	}
+	return model, nil
+}
+
+// location is the data folder or the database's URL. It may hold a password.
+func (a *app) location() string { return cmp.Or(a.Store, a.Data) }
+
+type access bool
+
+const (
+	readWrite access = true
+	readOnly  access = false
+)
+
+func openStore(ctx context.Context, location string, mode access) (persistence.Store, error) {
+	switch database := isDatabase(location); {
+	case database && mode == readOnly:
+		return pgstore.Open(ctx, location, pgstore.ReadOnly())
+	case database:
+		return pgstore.Open(ctx, location)
+	case mode == readOnly:
+		return filestore.Open(location, filestore.ReadOnly())
+	}
+	return filestore.Open(location)
+}
