@@ -74,7 +74,7 @@ type Kind struct {
 	Ref     ID
 }
 
-// Has reports whether the flag is set.
+// Has reports whether any of the flags is set.
 func (k Kind) Has(f Flags) bool { return k.Flags&f != 0 }
 
 // mustUnderstand makes a reader that does not know the type refuse the log.

@@ -125,11 +125,6 @@ func (anthropicFormat) settings(f fields, m *Model, _ *dialect, o options) {
 	}
 }
 
-// thinksAdaptively reports whether the model is Anthropic's, and chooses at each step whether to think.
-func (m *Model) thinksAdaptively() bool {
-	return m.Provider == Anthropic && m.Effort != "" && m.Effort != noEffort
-}
-
 // unsignedLoop reports whether Anthropic would miss thinking in the tool loop
 // that ends the transcript, as after a compaction or a change of model. Such a
 // request is legal only with thinking off.
@@ -138,8 +133,9 @@ func (m *Model) unsignedLoop(t fold.Transcript) bool {
 	if m.Provider != Anthropic || last < 0 || !t.At(last).Results {
 		return false
 	}
-	if m.thinksAdaptively() {
-		return !notes(t.At(last).Notes).signed()
+	// With an effort, a model chooses at each step whether to think.
+	if m.Effort != "" && m.Effort != noEffort {
+		return t.At(last).Stripped
 	}
 	// With a budget, a model thinks at the start of its loop and may not again.
 	for i := last; i >= 0 && t.At(i).Results; i-- {

@@ -102,7 +102,7 @@ func (t *attempt) header() (http.Header, *callError) {
 
 func (t *attempt) read(response *http.Response) (messages.Assistant, *callError) {
 	a := t.adapter
-	options := stream.Options{Format: a.layout.stream, Details: a.dialect.details, MarkUnsigned: a.model.thinksAdaptively()}
+	options := stream.Options{Format: a.layout.stream, Details: a.dialect.details}
 	parser := a.parsers.Get().(*stream.Parser)
 	row, err := parser.Parse(response.Body, options, t)
 	a.parsers.Put(parser)

@@ -205,7 +205,8 @@ func TestSchemasWorkEverywhere(t *testing.T) {
 			call.Tail.Schema = []byte(schema)
 			complete(t, a, call)
 			r := lastRequest(server)
-			if (r.Schema == nil) != prompted || strings.Contains(r.System, schema) != prompted || !strings.HasPrefix(r.System, "Be brief.") || len(r.Tools) != 5 {
+			_, shown, _ := strings.Cut(r.System, "JSON Schema:\n")
+			if (r.Schema == nil) != prompted || (json.Valid([]byte(shown)) && strings.Contains(shown, `"required"`)) != prompted || !strings.HasPrefix(r.System, "Be brief.") || len(r.Tools) != 5 {
 				t.Errorf("sent %s", r.Body)
 			}
 		}

@@ -126,6 +126,7 @@ type turns struct {
 	taken   int  // segments so far, fillers aside
 	count   int  // segments so far, fillers included
 	prompts bool // the last segment ended on the user's side, so a reply may follow
+	lost    bool // the last segment was a step that its tool loop cannot go on from
 }
 
 func (t *turns) next() (s fold.Segment, ok bool) {
@@ -134,7 +135,7 @@ func (t *turns) next() (s fold.Segment, ok bool) {
 		s = t.transcript.At(t.taken)
 	case t.taken == n && t.instruction.Wire != "":
 		s = t.instruction
-	case t.prompts:
+	case t.prompts && !t.lost:
 		return s, false
 	default:
 		s.Reply = true // the one that is being asked for
@@ -142,13 +143,15 @@ func (t *turns) next() (s fold.Segment, ok bool) {
 	switch {
 	case s.Reply && !t.prompts:
 		s = t.adapter.userFiller
-	case !s.Reply && t.prompts && t.adapter.dialect.alternates:
+	case !s.Reply && t.prompts && t.adapter.dialect.alternates,
+		// Signatures are checked only in the newest turn, so the two fillers start another.
+		s.Reply && !s.Stripped && t.lost:
 		s = t.adapter.replyFiller
 	default:
 		t.taken++
 	}
 	t.count++
-	t.prompts = !s.Reply || s.Results
+	t.prompts, t.lost = !s.Reply || s.Results, s.Results && s.Stripped && t.adapter.dialect.endsLoops
 	return s, true
 }
 

@@ -44,6 +44,7 @@ type dialect struct {
 	simpleSchemas bool // every property of a tool has exactly one type
 	cacheMarks    bool
 	alternates    bool // chat templates may refuse two turns in a row from the user's side
+	endsLoops     bool // a tool loop that lost its signatures cannot go on, and no setting lifts that for every model
 	anyCallID     bool // ids may hold any printable ASCII
 	maxCallID     int
 
@@ -111,7 +112,7 @@ func (p Provider) dialect() dialect {
 		return dialect{
 			format: chatFormat{}, baseURL: "https://openrouter.ai/api/v1", keyVariable: "OPENROUTER_API_KEY",
 			window: 128_000, refeed: fold.RefeedOrigin, bound: true, sessionKey: "session_id", media: documents, maxCallID: 40,
-			anyCallID: true, simpleSchemas: true, limitField: "max_tokens", reasoningField: "reasoning", details: true,
+			anyCallID: true, simpleSchemas: true, endsLoops: true, limitField: "max_tokens", reasoningField: "reasoning", details: true,
 		}
 	case Ollama:
 		return dialect{

@@ -47,6 +47,9 @@ type Span struct {
 	// Reply holds the blocks in the provider's order, with at least one that
 	// is a call or text that is not blank.
 	Reply []Block
+	// Stripped says that the reply may lack opaque parts that the model would
+	// have given it: they were withheld, or it was made elsewhere.
+	Stripped bool
 }
 
 // Content is text with attachments.
@@ -88,6 +91,6 @@ type Segment struct {
 	// Tokens is an estimate, attachments included.
 	Tokens int
 	// Reply and Results say that the span is a reply, and that it ends with
-	// tool results. The projection sets them.
-	Reply, Results bool
+	// tool results. Stripped is the span's. The projection sets all three.
+	Reply, Results, Stripped bool
 }

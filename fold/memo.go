@@ -161,7 +161,7 @@ func (e Encoder) segment(span Span) Segment {
 		return Segment{}
 	}
 	s := e.Encode(span)
-	s.Reply = len(span.Reply) > 0
+	s.Reply, s.Stripped = len(span.Reply) > 0, span.Stripped
 	s.Results = slices.ContainsFunc(span.Reply, func(b Block) bool { return b.Kind == messages.PartCall })
 	return s
 }

@@ -52,7 +52,11 @@ func (b Branch) span(k key, profile Profile) (Span, error) {
 			}
 		}
 	}
-	return Span{Reply: blocks(reply, calls, profile, k.unbound)}, nil
+	span := Span{Reply: blocks(reply, calls, profile, k.unbound)}
+	if reply.Origin != profile.Origin || b.log.At(k.first).Has(arena.Signed|arena.Unbound) {
+		span.Stripped = !slices.ContainsFunc(span.Reply, func(b Block) bool { return len(b.Opaque) > 0 })
+	}
+	return span, nil
 }
 
 func (b Branch) answer(call *Call, row arena.ID) error {

@@ -63,9 +63,6 @@ type Options struct {
 	Format Format
 	// Details keeps the reasoning_details of a Chat stream.
 	Details bool
-	// MarkUnsigned puts an opaque mark on the first call of a reply that has no
-	// other opaque part, so that an encoder can tell it from one that lost them.
-	MarkUnsigned bool
 }
 
 // Sink follows a stream as it arrives.
@@ -100,7 +97,7 @@ func (p *Parser) Parse(body io.Reader, options Options, sink Sink) (messages.Ass
 	if len(p.details) > 0 {
 		p.keepDetails()
 	}
-	return p.row(options.MarkUnsigned), nil
+	return p.row(), nil
 }
 
 func (p *Parser) waiting() {

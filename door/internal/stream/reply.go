@@ -175,7 +175,7 @@ func (r *reply) setArguments(call *part, literal []byte) {
 }
 
 // row returns the finished reply, which shares no memory with the buffers.
-func (r *reply) row(markUnsigned bool) messages.Assistant {
+func (r *reply) row() messages.Assistant {
 	r.decode(messages.PartReasoning, nil, false)
 	r.decode(messages.PartText, nil, false)
 	row := messages.Assistant{Content: string(r.text.bytes), Reasoning: string(r.reasoning.bytes), Usage: r.usage, Stop: messages.StopDone}
@@ -188,10 +188,6 @@ func (r *reply) row(markUnsigned bool) messages.Assistant {
 		row.Stop = messages.StopToolCalls
 	}
 	signed := slices.ContainsFunc(r.parts, func(p part) bool { return len(p.opaque) > 0 && row.Stop != messages.StopRefusal })
-	if markUnsigned && !signed && row.Stop != messages.StopRefusal && r.calls > 0 {
-		first := slices.IndexFunc(r.parts, func(p part) bool { return p.kind == messages.PartCall })
-		r.parts[first].opaque, signed = []byte("unsigned"), true
-	}
 	for _, p := range r.parts {
 		// A refusal may have cut a call short, and nothing of it is to be run or replayed.
 		isCall := p.kind == messages.PartCall && row.Stop != messages.StopRefusal
