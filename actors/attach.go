@@ -2,8 +2,10 @@ package actors
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"image"
 	"image/gif"
@@ -11,6 +13,7 @@ import (
 	"image/png"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,6 +54,39 @@ func (s *Session) attach(ctx context.Context, filename string, content io.Reader
 	from.CreatedAt, from.ContentHash = s.node.config.Clock.Now().UTC().Format(time.RFC3339), blob.ID
 	file := messages.Attachment{ID: blob.ID, Kind: "artifact", Destination: messages.BlobDestination, Provenance: from, MediaType: mediaType, Filename: filename, Size: blob.Size}
 	return file, s.measure(ctx, &file)
+}
+
+// storeInlineFiles moves the files that imported rows hold as data URLs into blobs.
+func (s *Session) storeInlineFiles(ctx context.Context, rows []messages.Message) ([]messages.Message, error) {
+	rows = slices.Clone(rows)
+	for i, row := range rows {
+		files := slices.Clone(messages.Attachments(row))
+		for j, file := range files {
+			head, encoded, inline := strings.Cut(file.Destination, ";base64,")
+			if !inline || !strings.HasPrefix(head, "data:") {
+				continue
+			}
+			content, err := base64.StdEncoding.DecodeString(encoded)
+			if err != nil {
+				return nil, messages.ErrInvalid.Errorf("row %d: a data URL is damaged: %v", i+1, err)
+			}
+			if files[j], err = s.attach(ctx, file.Filename, bytes.NewReader(content), file.Provenance); err != nil {
+				if known, ok := errors.AsType[*messages.Error](err); ok {
+					err = known.Kind.Errorf("row %d: %s", i+1, known.Message)
+				}
+				return nil, err
+			}
+		}
+		switch row := row.(type) {
+		case messages.User:
+			row.Attachments = files
+			rows[i] = row
+		case messages.Tool:
+			row.Attachments = files
+			rows[i] = row
+		}
+	}
+	return rows, nil
 }
 
 // measure reads an image's size, by which providers refuse one.

@@ -59,6 +59,7 @@ type retryActor struct {
 	// These belong to the goroutine.
 	attempt uint32
 	span    *telemetry.Span
+	retryAt time.Time
 }
 
 // Receive implements actor.Actor.
@@ -123,13 +124,14 @@ func (a *retryActor) endAttempt(usage messages.Usage, stop messages.Stop, failur
 func (a *retryActor) failed(f door.Failure) {
 	a.endAttempt(f.Usage, "", f.Err.Kind)
 	if f.Retry {
+		a.retryAt = a.config.Clock.Now().Add(f.Wait)
 		a.stream.Retry(messages.Event{Kind: messages.EventRetry, Error: f.Err, Attempt: f.Attempt, WaitMillis: f.Wait.Milliseconds()})
 	}
 }
 
-func (a *retryActor) wait(ctx context.Context, d time.Duration) error {
+func (a *retryActor) wait(ctx context.Context, _ time.Duration) error {
 	over := make(chan struct{})
-	defer a.config.Clock.AfterFunc(d, func() { close(over) })()
+	defer a.config.Clock.At(a.retryAt, func() { close(over) })()
 	select {
 	case <-over:
 		return nil

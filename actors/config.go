@@ -59,15 +59,15 @@ type Cluster = link.Cluster
 // Clock is a source of time.
 type Clock interface {
 	Now() time.Time
-	// AfterFunc calls f once d has passed, unless stop is called first. It never calls f itself.
-	AfterFunc(d time.Duration, f func()) (stop func() bool)
+	// At calls f on a goroutine of its own once it is time t, unless stop is called first.
+	At(t time.Time, f func()) (stop func() bool)
 }
 
 type realClock struct{}
 
 func (realClock) Now() time.Time { return time.Now() }
 
-func (realClock) AfterFunc(d time.Duration, f func()) func() bool { return time.AfterFunc(d, f).Stop }
+func (realClock) At(t time.Time, f func()) func() bool { return time.AfterFunc(time.Until(t), f).Stop }
 
 // Limits bound what a node holds. A zero field takes its default.
 type Limits struct {

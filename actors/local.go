@@ -84,6 +84,9 @@ func (l *life) prepare(ctx context.Context, session string, command *turn.Comman
 			}
 			return fold.Read(log).Find(public.At)
 		})
+	case messages.Import:
+		public.Rows, err = l.Session(session).storeInlineFiles(ctx, public.Rows)
+		command.Public = public
 	case messages.Send:
 		for _, file := range public.Attachments {
 			if err = l.checkAttachment(ctx, session, file); err != nil {

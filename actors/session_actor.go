@@ -46,6 +46,8 @@ type sessionActor struct {
 	children     map[turn.Work]context.CancelFunc
 	stopTimer    func() bool
 
+	// now is the time of the step. Timers count from it, so they are in order with what the step publishes.
+	now      time.Time
 	current  *envelope // the command being handled, until it is answered
 	draining bool
 	closed   *messages.Error // set once the session has let go; the answer to what still arrives
@@ -141,7 +143,7 @@ func (s *sessionActor) step(c actor.Context, input turn.Input) {
 	case s.draining:
 		s.close(c, nil)
 	default:
-		c.Send(c.Parent(), rested{slot: s.slot, handled: s.slot.handled.Load()})
+		c.Send(c.Parent(), rested{slot: s.slot, handled: s.slot.handled.Load(), at: s.now})
 	}
 }
 
@@ -151,7 +153,8 @@ func (s *sessionActor) commit(input turn.Input) ([]turn.Effect, error) {
 	if !s.alive() {
 		return nil, s.notServing()
 	}
-	effects, err := s.machine.Step(input, s.config.Clock.Now())
+	s.now = s.config.Clock.Now()
+	effects, err := s.machine.Step(input, s.now)
 	if err != nil {
 		return nil, err
 	}
@@ -193,7 +196,7 @@ func (s *sessionActor) perform(c actor.Context, effect turn.Effect) {
 	case turn.CallModel:
 		spawn(c, &callActor{child: s.newChild(e.Work), request: e, stream: s.stream})
 	case turn.RunTool:
-		spawn(c, &toolActor{child: s.newChild(e.Work), request: e})
+		spawn(c, &toolActor{child: s.newChild(e.Work), request: e, began: s.now})
 	case turn.Abort:
 		s.abort(e.Work)
 	case turn.Notice:
@@ -221,8 +224,8 @@ func (s *sessionActor) setTimer(self *actor.PID) {
 		s.stopTimer()
 		s.stopTimer = nil
 	}
-	if clock := s.config.Clock; deadline != 0 {
-		s.stopTimer = clock.AfterFunc(time.UnixMilli(deadline).Sub(clock.Now()), func() {
+	if deadline != 0 {
+		s.stopTimer = s.config.Clock.At(time.UnixMilli(deadline), func() {
 			s.system.Root.Send(self, &happened{input: turn.Tick{}})
 		})
 	}

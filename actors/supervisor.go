@@ -30,6 +30,7 @@ type (
 		private
 		slot    *slot
 		handled int64
+		at      time.Time
 	}
 	// gone says that a session has let go of its claim, and why if it was not asked to.
 	gone struct {
@@ -170,7 +171,7 @@ func (s *supervisor) wake(slot *slot) {
 func (s *supervisor) rest(c actor.Context, m rested) {
 	if slot := m.slot; s.loaded[slot.id] == slot && slot.sent == m.handled && slot.idle == nil {
 		delete(s.cooling, slot.id)
-		slot.idle, slot.idleAt = s.idle.PushBack(slot), s.config.Clock.Now()
+		slot.idle, slot.idleAt = s.idle.PushBack(slot), m.at
 		s.unload(c)
 	}
 }
@@ -180,9 +181,9 @@ func (s *supervisor) unload(c actor.Context) {
 	limits, now := s.config.Limits, s.config.Clock.Now()
 	for s.idle.Len() > 0 {
 		oldest := s.idle.Front().Value.(*slot)
-		if left := oldest.idleAt.Add(limits.IdleTime).Sub(now); left > 0 && s.memory.Load() <= limits.MemoryBytes {
+		if due := oldest.idleAt.Add(limits.IdleTime); due.After(now) && s.memory.Load() <= limits.MemoryBytes {
 			if s.stopSweep == nil {
-				s.stopSweep = s.config.Clock.AfterFunc(left, func() { s.tell(sweep{}) })
+				s.stopSweep = s.config.Clock.At(due, func() { s.tell(sweep{}) })
 			}
 			return
 		}

@@ -26,6 +26,7 @@ const (
 type toolActor struct {
 	child
 	request turn.RunTool
+	began   time.Time
 	span    telemetry.Span
 	stops   [2]func() bool
 	done    bool
@@ -80,7 +81,7 @@ func (a *toolActor) start(self *actor.PID) {
 	tool := box.tools[a.request.Call.Name]
 	if tool.role != turn.Subagent {
 		timeout := cmp.Or(tool.Timeout, defaultToolTimeout)
-		a.stops[1] = a.config.Clock.AfterFunc(timeout, func() {
+		a.stops[1] = a.config.Clock.At(a.began.Add(timeout), func() {
 			giveUp(fmt.Sprintf("The tool timed out after %v. It may or may not have taken effect.", timeout))()
 		})
 	}
