@@ -1,19 +1,157 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"time"
 
 	"github.com/quire/quire/actors"
+	"github.com/quire/quire/actors/httpapi"
 )
 
-type serveCommand struct{}
+// serveCommand has no flag for the token, as every user of a machine can read a command line.
+type serveCommand struct {
+	Listen      string        `group:"Server" placeholder:"HOST:PORT" default:"127.0.0.1:8080" help:"Address to serve on; port 0 takes a free one (default: 127.0.0.1:8080). The bearer token comes from QUIRE_TOKEN, or is generated and printed."`
+	TLSCert     string        `group:"Server" name:"tls-cert" placeholder:"FILE" and:"tls" help:"PEM certificate chain, to serve HTTPS."`
+	TLSKey      string        `group:"Server" name:"tls-key" placeholder:"FILE" and:"tls" help:"PEM key of that certificate."`
+	AllowHost   []string      `group:"Server" placeholder:"NAME" help:"Name by which callers reach the server, beside localhost and its own address; * allows any. Repeatable."`
+	AllowOrigin []string      `group:"Server" placeholder:"URL" help:"Other site whose pages may call. Repeatable."`
+	DrainTime   time.Duration `group:"Server" placeholder:"TIME" default:"25s" help:"How long running steps get to finish after SIGTERM (default: 25s)."`
+	TraceTools  bool          `group:"Server" help:"Put the arguments and results of tool calls in their spans."`
 
-// Run keeps a node running until a signal ends ctx.
+	MaxConnections int           `group:"Limits" placeholder:"N" default:"8192" help:"Open connections (default: 8192)."`
+	MaxStreams     int           `group:"Limits" placeholder:"N" help:"Open event streams and waits (default: 4096)."`
+	MaxBodyMiB     uint16        `group:"Limits" name:"max-body-mib" placeholder:"N" help:"Size of a request's body (default: 32)."`
+	MaxQueued      int           `group:"Limits" placeholder:"N" help:"Messages that wait in one session (default: 64)."`
+	MaxSessions    int           `group:"Limits" placeholder:"N" help:"Sessions in memory (default: 10000)."`
+	MemoryMiB      uint32        `group:"Limits" name:"memory-mib" placeholder:"N" help:"Memory for sessions, past which idle ones are unloaded (default: 1024)."`
+	UnloadAfter    time.Duration `group:"Limits" placeholder:"TIME" help:"How long an idle session stays in memory (default: 5m)."`
+}
+
+// serveGrace is how long the last answers and spans get, once the node has stopped.
+const serveGrace = 2 * time.Second
+
+// Run serves until a signal ends ctx, and then drains.
 func (c *serveCommand) Run(ctx context.Context, a *app) error {
-	node, err := a.startService(ctx, func(*actors.Config) error { return nil })
+	if c.MaxConnections < 1 || min(c.MaxStreams, c.MaxQueued, c.MaxSessions) < 0 || min(c.DrainTime, c.UnloadAfter) < 0 {
+		return usagef("--max-connections must be at least 1, and no limit or time may be negative")
+	}
+	given := os.Getenv("QUIRE_TOKEN")
+	token := cmp.Or(given, rand.Text())
+	connections := &serveConnections{limit: c.MaxConnections}
+	config, err := c.apiConfig(a, token, connections)
 	if err != nil {
 		return err
 	}
-	<-ctx.Done()
-	return node.close(context.WithoutCancel(ctx))
+	// Whatever can fail comes before the node, whose start resumes turns.
+	server, listener, err := c.listen(a)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	tracing, flushSpans, err := serveTracing(ctx, a.log)
+	if err != nil {
+		return err
+	}
+	defer flushSpans()
+	node, err := a.startService(ctx, func(config *actors.Config) error {
+		config.TracerProvider, config.TraceContent = tracing, c.TraceTools
+		config.Limits = actors.Limits{LoadedSessions: c.MaxSessions, MemoryBytes: int64(c.MemoryMiB) << 20, IdleTime: c.UnloadAfter, QueuedInputs: c.MaxQueued}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if server.Handler, err = httpapi.New(node.Node, config); err != nil {
+		node.stop()
+		return err
+	}
+
+	c.announce(a, listener.Addr().(*net.TCPAddr), token, given == "")
+	failed := make(chan error, 1)
+	go func() { failed <- connections.serve(server, listener) }()
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+	return errors.Join(err, c.drain(a, node, server))
+}
+
+func (c *serveCommand) apiConfig(a *app, token string, connections *serveConnections) (httpapi.Config, error) {
+	config := httpapi.Config{
+		Token: token, Authorize: connections.admit, Hosts: c.AllowHost, Origins: c.AllowOrigin, Logger: a.log,
+		Limits: httpapi.Limits{BodyBytes: int64(c.MaxBodyMiB) << 20, Streams: c.MaxStreams},
+	}
+	host, _, err := net.SplitHostPort(c.Listen)
+	if err != nil {
+		return config, usagef("--listen takes HOST:PORT: %w", err)
+	}
+	if host != "" {
+		config.Hosts = append(config.Hosts, host)
+	}
+	if err := config.Check(); err != nil {
+		return config, usageError{err}
+	}
+	return config, nil
+}
+
+func (c *serveCommand) listen(a *app) (*http.Server, net.Listener, error) {
+	server := &http.Server{
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),
+	}
+	if c.TLSCert != "" || c.TLSKey != "" {
+		certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
+		if err != nil {
+			return nil, nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+		server.TLSConfig = &tls.Config{Certificates: []tls.Certificate{certificate}}
+	}
+	listener, err := net.Listen("tcp", c.Listen)
+	return server, listener, err
+}
+
+// announce prints the lines that scripts read, that of the address last.
+func (c *serveCommand) announce(a *app, bound *net.TCPAddr, token string, generated bool) {
+	address := url.URL{Scheme: "https", Host: bound.String()}
+	if c.TLSCert == "" {
+		address.Scheme = "http"
+		if !bound.IP.IsLoopback() {
+			a.log.Warn("serving beyond loopback without TLS: the token and all content cross the network as plain text")
+		}
+	}
+	inspector := address
+	if inspector.Path = "/"; bound.IP.IsUnspecified() {
+		inspector.Host = fmt.Sprintf("localhost:%d", bound.Port)
+	}
+	if generated {
+		inspector.Fragment = "token=" + token
+		a.stderr.printf(plain, "token %s\n", token)
+	}
+	a.stderr.printf(plain, "inspector %s\nlistening on %s\n", &inspector, &address)
+}
+
+// drain stops the node while the server still runs, so that callers hear how their turns ended.
+func (c *serveCommand) drain(a *app, node *host, server *http.Server) error {
+	a.log.Info("draining", "within", c.DrainTime)
+	ctx, cancel := context.WithTimeout(context.Background(), c.DrainTime)
+	defer cancel()
+	if node.Shutdown(ctx) != nil {
+		a.log.Warn("the drain ran out of time; unfinished turns go on at the next start")
+	}
+	grace, cancel := context.WithTimeout(context.Background(), serveGrace)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		_ = server.Close()
+	}
+	return node.close(context.Background())
 }

@@ -1,0 +1,95 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/quire/quire/messages"
+)
+
+// The kinds of failure that only HTTP has.
+const (
+	errForbidden messages.ErrorKind = "forbidden"
+	errMethod    messages.ErrorKind = "method_not_allowed"
+	errStalled   messages.ErrorKind = "stalled"
+	errRange     messages.ErrorKind = "range"
+	errInternal  messages.ErrorKind = "internal"
+)
+
+// statusClientLeft is nginx's, and is seen only in metrics.
+const statusClientLeft = 499
+
+var statusOf = map[messages.ErrorKind]int{
+	messages.ErrInvalid:     http.StatusBadRequest,
+	messages.ErrAuth:        http.StatusUnauthorized,
+	errForbidden:            http.StatusForbidden,
+	messages.ErrRefusal:     http.StatusForbidden,
+	messages.ErrNotFound:    http.StatusNotFound,
+	errMethod:               http.StatusMethodNotAllowed,
+	errStalled:              http.StatusRequestTimeout,
+	messages.ErrConflict:    http.StatusConflict,
+	messages.ErrBudget:      http.StatusConflict,
+	messages.ErrTooLarge:    http.StatusRequestEntityTooLarge,
+	errRange:                http.StatusRequestedRangeNotSatisfiable,
+	messages.ErrFull:        http.StatusTooManyRequests,
+	messages.ErrRateLimit:   http.StatusTooManyRequests,
+	messages.ErrQuota:       http.StatusTooManyRequests,
+	messages.ErrUnavailable: http.StatusServiceUnavailable,
+	messages.ErrClosed:      http.StatusServiceUnavailable,
+}
+
+// problem is a failure in the form of RFC 9457.
+type problem struct {
+	Title  string             `json:"title"`
+	Status int                `json:"status"`
+	Detail string             `json:"detail"`
+	Kind   messages.ErrorKind `json:"kind"`
+	// Command is the id to repeat a command with, when it may have been stored.
+	Command string `json:"command,omitempty"`
+}
+
+// explain returns what a caller may be told of an error.
+func (x *exchange) explain(err error) *messages.Error {
+	if known, ok := errors.AsType[*messages.Error](err); ok {
+		return known
+	}
+	if kind, ok := errors.AsType[messages.ErrorKind](err); ok {
+		return kind.Errorf("%v", err)
+	}
+	if x.ctx.Err() != nil {
+		return messages.ErrUnavailable.Errorf("the request ended early: %v", x.ctx.Err())
+	}
+	x.Logger.Error("a request failed", "route", x.route.name(), "error", err)
+	return errInternal.Errorf("the server failed; its log has the cause")
+}
+
+func (x *exchange) fail(err error) {
+	if x.w.broken {
+		return
+	}
+	failure := x.explain(err)
+	if x.w.status != 0 {
+		x.Logger.Error("an answer was cut short", "route", x.route.name(), "error", failure)
+		panic(http.ErrAbortHandler) // so that the caller cannot take the part for the whole
+	}
+	status := cmp.Or(statusOf[failure.Kind], http.StatusInternalServerError)
+	body := problem{Title: http.StatusText(status), Status: status, Detail: failure.Message, Kind: failure.Kind}
+	header := x.w.Header()
+	switch status {
+	case http.StatusUnauthorized:
+		header.Set("WWW-Authenticate", "Bearer")
+	case http.StatusServiceUnavailable:
+		body.Command = x.command
+		fallthrough
+	case http.StatusTooManyRequests:
+		header.Set("Retry-After", "1")
+	}
+	header.Set("Content-Type", "application/problem+json")
+	x.w.WriteHeader(status)
+	_ = newEncoder(x.w).Encode(body)
+	if status == http.StatusServiceUnavailable && errors.Is(x.ctx.Err(), context.Canceled) {
+		x.w.status = statusClientLeft
+	}
+}
