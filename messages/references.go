@@ -43,8 +43,8 @@ type OutputRef struct {
 	ID          string  `cbor:"1,keyasint,omitempty" json:"id"`
 	Kind        string  `cbor:"2,keyasint,omitempty" json:"kind"`
 	Size        int64   `cbor:"3,keyasint,omitempty" json:"sizeBytes"`
-	ContentHash *string `cbor:"4,keyasint,omitempty" json:"contentHash"`
-	Preview     *string `cbor:"5,keyasint,omitempty" json:"preview"`
+	ContentHash *string `cbor:"4,keyasint,omitzero" json:"contentHash"`
+	Preview     *string `cbor:"5,keyasint,omitzero" json:"preview"`
 	MediaType   string  `cbor:"6,keyasint,omitempty" json:"mediaType"`
 	Truncated   bool    `cbor:"7,keyasint,omitempty" json:"truncated"`
 	Retrievable bool    `cbor:"8,keyasint,omitempty" json:"retrievable"`

@@ -39,7 +39,7 @@ type System struct {
 type User struct {
 	Header
 	Content     string       `cbor:"4,keyasint,omitempty" json:"content"`
-	Trust       *Trust       `cbor:"5,keyasint,omitempty" json:"trust,omitempty"`
+	Trust       *Trust       `cbor:"5,keyasint,omitzero" json:"trust,omitempty"`
 	Attachments []Attachment `cbor:"6,keyasint,omitempty" json:"attachments,omitempty"`
 }
 
@@ -70,8 +70,8 @@ type Tool struct {
 	Summary string `cbor:"5,keyasint,omitempty" json:"summary"`
 	IsError bool   `cbor:"6,keyasint,omitempty" json:"isError"`
 	// Output names the whole payload, where Summary holds only a part of it.
-	Output *OutputRef `cbor:"7,keyasint,omitempty" json:"output,omitempty"`
-	Trust  *Trust     `cbor:"8,keyasint,omitempty" json:"trust,omitempty"`
+	Output *OutputRef `cbor:"7,keyasint,omitzero" json:"output,omitempty"`
+	Trust  *Trust     `cbor:"8,keyasint,omitzero" json:"trust,omitempty"`
 	// ProcessID names what did the work. For a subagent it is the child session.
 	ProcessID   string       `cbor:"9,keyasint,omitempty" json:"processId,omitempty"`
 	Attachments []Attachment `cbor:"10,keyasint,omitempty" json:"attachments,omitempty"`
