@@ -55,6 +55,9 @@ func (a *Arena) Copy(from View, id ID) (ID, error) {
 }
 
 func (a *Arena) add(kind Kind, time int64, content []byte) (ID, error) {
+	if !kind.Type.known() {
+		return 0, messages.ErrInvalid.Errorf("there is no entry type %d", kind.Type)
+	}
 	r := Record{ID: a.log.Len() + 1, Time: max(time, 0), Kind: kind}
 	if kind.Type.IsRow() {
 		r.Parent = a.log.leaf
