@@ -16,7 +16,8 @@ type Memo struct {
 	branch       Branch
 	built        bool
 	closed       Transcript
-	open         key // the last reply, while its span can still grow
+	open         key          // the last reply, while its span can still grow
+	summary      arena.Record // the Compact row in force, if any
 	instructions string
 }
 
@@ -86,6 +87,10 @@ func (m *Memo) rebuild(log arena.View) error {
 	}
 	m.branch, m.open, m.built = Read(log), key{}, true
 	spans, instructions := m.branch.context()
+	m.summary = arena.Record{}
+	if len(spans) > 0 && log.At(spans[0].first).Type == arena.Compact {
+		m.summary = log.At(spans[0].first)
+	}
 	m.closed = Transcript{profile: m.encoder.Profile, closed: make([]rendered, 0, len(spans)+len(spans)/4)}
 	for _, k := range spans {
 		if err := m.add(k, known); err != nil {

@@ -25,7 +25,7 @@ type Plan struct {
 
 // PlanCompaction plans to summarise all but about keepTokens at the end of the
 // context last projected. Pinned rows and the newest keepInputs user rows stay
-// as they are, wherever they lie.
+// as they are, wherever in the context they lie.
 func (m *Memo) PlanCompaction(keepTokens int, keepInputs uint16) (Plan, error) {
 	log := m.branch.log
 	context, err := m.Project(log, Tail{})
@@ -36,21 +36,17 @@ func (m *Memo) PlanCompaction(keepTokens int, keepInputs uint16) (Plan, error) {
 	cut, keptFrom := context.Len(), log.Len()+1
 	for ; cut > 0; cut-- {
 		r := context.at(cut - 1)
-		if keepTokens -= r.Tokens; keepTokens < 0 || r.first < m.floor() || log.At(r.first).Type == arena.Compact {
+		// A cut before that of the summary in force, even at a pinned row, would bring summarised rows back.
+		if keepTokens -= r.Tokens; keepTokens < 0 || r.first < m.summary.Ref || log.At(r.first).Type == arena.Compact {
 			break
 		}
 		keptFrom = r.first
 	}
-	inputsFrom := log.Len() + 1
-	for row := log.Leaf(); row != 0 && (row >= keptFrom || plan.Row.KeptInputs < keepInputs); row = log.At(row).Parent {
-		if row >= keptFrom {
-			plan.Row.KeptCount++
-		}
-		if log.At(row).Type == arena.User && !m.branch.dropped(row) && plan.Row.KeptInputs < keepInputs {
-			plan.Row.KeptInputs++
-			inputsFrom = row
-		}
+	for row := log.Leaf(); row >= keptFrom; row = log.At(row).Parent {
+		plan.Row.KeptCount++
 	}
+	var inputsFrom arena.ID
+	plan.Row.KeptInputs, inputsFrom = m.newestInputs(keepInputs)
 	for i := range cut {
 		r := *context.at(i)
 		first := log.At(r.first)
@@ -72,15 +68,24 @@ func (m *Memo) PlanCompaction(keepTokens int, keepInputs uint16) (Plan, error) {
 	return plan, nil
 }
 
-// floor is the cut of the summary in force. A new cut never lies before it,
-// even at a pinned row, as that would bring summarised rows back.
-func (m *Memo) floor() arena.ID {
-	if spans := m.closed.closed; len(spans) > 0 {
-		if r := m.branch.log.At(spans[0].first); r.Type == arena.Compact {
-			return r.Ref
+// newestInputs counts up to limit user rows from the end of the branch, and
+// returns the oldest. It stops at one that the summary in force stands for.
+func (m *Memo) newestInputs(limit uint16) (count uint16, oldest arena.ID) {
+	log, kept := m.branch.log, int(m.summary.Ordinal)
+	oldest = log.Len() + 1
+	for row := log.Leaf(); row != 0 && count < limit; row = log.At(row).Parent {
+		if log.At(row).Type != arena.User || m.branch.dropped(row) {
+			continue
 		}
+		if row < m.summary.ID {
+			kept--
+		}
+		if row < m.summary.Ref && kept < 0 {
+			break
+		}
+		count, oldest = count+1, row
 	}
-	return 0
+	return count, oldest
 }
 
 // Text returns the prefix as plain text, which unlike a transcript can be cut anywhere.
