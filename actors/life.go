@@ -30,7 +30,6 @@ type life struct {
 	born    time.Time
 	expires atomic.Int64 // when the lease may lapse, as a duration since born
 
-	system     *actor.ActorSystem
 	supervisor atomic.Pointer[actor.PID]
 	member     link.Member    // nil outside a cluster
 	sessions   link.Sessions  // the member, or else the life itself
@@ -49,8 +48,24 @@ type private struct{}
 
 func (private) IgnoreDeadLetterLogging() {}
 
+// firstLife begins the node's first life, and leaves nothing running if it cannot.
+func (n *Node) firstLife(ctx context.Context) (*life, error) {
+	c := n.config
+	if c.Cluster == nil {
+		return n.beginLife(ctx)
+	}
+	if err := c.Cluster.Open(link.Node{System: n.system, Store: c.Store, Logger: c.Logger, LeaseTime: c.LeaseTime}); err != nil {
+		return nil, err
+	}
+	l, err := n.beginLife(ctx)
+	if err != nil {
+		c.Cluster.Close()
+	}
+	return l, err
+}
+
 func (n *Node) beginLife(ctx context.Context) (*life, error) {
-	l := &life{Node: n, owner: rand.Text(), born: time.Now(), system: n.system, emptied: make(chan struct{})}
+	l := &life{Node: n, owner: rand.Text(), born: time.Now(), emptied: make(chan struct{})}
 	l.ctx, l.end = context.WithCancel(n.deadline)
 	l.sessions = l
 	if err := l.renew(ctx); err != nil {
@@ -60,17 +75,19 @@ func (n *Node) beginLife(ctx context.Context) (*life, error) {
 	if l.leased() {
 		l.calls.Go(l.keepLease)
 	}
+	started := make(chan struct{})
 	if n.config.Cluster != nil {
-		member, err := n.config.Cluster.Join(ctx, link.Life{Owner: l.owner, Store: n.config.Store, Logger: n.config.Logger, Local: l})
+		member, err := n.config.Cluster.Join(ctx, link.Life{Owner: l.owner, Context: l.ctx, Local: l, Started: started})
 		if err != nil {
 			l.end()
 			l.resign()
 			return nil, err
 		}
-		l.member, l.sessions, l.system = member, member, member.System()
+		l.member, l.sessions = member, member
 	}
 	l.supervisor.Store(l.system.Root.SpawnPrefix(actor.PropsFromProducer(func() actor.Actor { return newSupervisor(l) }), "quire-node"))
 	n.life.Store(l)
+	close(started)
 	return l, nil
 }
 
@@ -149,7 +166,7 @@ func (l *life) keepLease() {
 		cancel()
 	}
 	l.end()
-	if l.stopping.Err() == nil {
+	if l.stopping.Err() == nil && l.supervisor.Load() != nil {
 		l.telemetry.LeaseLoss.Inc()
 		l.config.Logger.Warn("the node lost its lease and stops its sessions", "error", err)
 	}
@@ -174,7 +191,7 @@ func (l *life) adoptOrphans() {
 		if err != nil && l.ctx.Err() == nil {
 			l.config.Logger.Warn("cannot look for unfinished sessions", "error", err)
 		}
-		if !found && err == nil && !l.leased() || !pause(l.ctx, l.config.LeaseTime/10) || l.stopping.Err() != nil {
+		if !found && err == nil && !l.leased() || !pause(l.ctx, min(l.config.LeaseTime/10, time.Second)) || l.stopping.Err() != nil {
 			return
 		}
 	}

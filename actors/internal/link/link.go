@@ -5,6 +5,7 @@ package link
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -14,20 +15,33 @@ import (
 	"github.com/quire/quire/persistence"
 )
 
-// Cluster makes a node a member of a cluster.
+// Cluster makes one node a member of a cluster. Only that node calls its methods.
 type Cluster interface {
+	// Open listens for other nodes, and takes the system over for the node's actors.
+	Open(node Node) error
 	// Join is called for each life of the node, once its lease is live and the
 	// member of the life before has been closed.
 	Join(ctx context.Context, life Life) (Member, error)
+	// Close is called after the last life, if Open succeeded.
+	Close()
+}
+
+// Node is what lasts through all of a node's lives.
+type Node struct {
+	System    *actor.ActorSystem
+	Store     persistence.Store
+	Logger    *slog.Logger
+	LeaseTime time.Duration
 }
 
 // Life is a node under one lease.
 type Life struct {
-	Owner  string
-	Store  persistence.Store
-	Logger *slog.Logger
-	// Local acts on this node, whoever should have the session.
-	Local Sessions
+	Owner string
+	// Context ends with the life.
+	Context context.Context
+	// Local acts on this node, whoever should have the session. It may be used once Started is closed.
+	Local   Sessions
+	Started <-chan struct{}
 }
 
 // Sessions is what one node asks of the node that has a session.
@@ -44,13 +58,11 @@ type Sessions interface {
 // places the session, and asks that node, which may be this one.
 type Member interface {
 	Sessions
-	// System is where the life's actors run.
-	System() *actor.ActorSystem
 	// Adopts reports whether it falls to this node to resume an orphaned session.
 	Adopts(session string) bool
 	// Leave stops sessions from being placed here. The node then drains.
 	Leave(ctx context.Context) error
-	// Close is called once the life's sessions have stopped.
+	// Close is called once the life has ended, and returns when nothing of the member runs.
 	Close()
 }
 

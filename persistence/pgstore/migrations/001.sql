@@ -5,6 +5,20 @@ CREATE TABLE quire.owners (
     expires timestamptz NOT NULL
 );
 
+-- The owners that are nodes of a cluster. A row counts only while its lease is live.
+CREATE TABLE quire.members (
+    owner   text PRIMARY KEY,
+    address text NOT NULL,
+    leaving boolean NOT NULL
+);
+
+-- Messages between nodes that are too large to send. A lost one is sent again.
+CREATE UNLOGGED TABLE quire.parcels (
+    id      text PRIMARY KEY,
+    created timestamptz NOT NULL DEFAULT now(),
+    data    bytea NOT NULL
+);
+
 -- One sequence for all sessions, so that no epoch returns after a delete.
 CREATE SEQUENCE quire.epochs;
 
@@ -58,6 +72,7 @@ CREATE INDEX blobs_content ON quire.blobs (content);
 -- The default compression would cost more than the rest of a write.
 ALTER TABLE quire.batches ALTER frames SET STORAGE EXTERNAL;
 ALTER TABLE quire.chunks ALTER data SET STORAGE EXTERNAL;
+ALTER TABLE quire.parcels ALTER data SET STORAGE EXTERNAL;
 
 -- Every write is a procedure that ends its own transaction. A plain statement
 -- would keep its locks until the client's Sync message, which a frozen or
@@ -197,5 +212,32 @@ BEGIN
     SELECT _to, b.id, b.size, b.content FROM quire.blobs b JOIN quire.contents c ON c.key = b.content
     WHERE b.session = _from AND b.id = ANY (_ids) ORDER BY c.key FOR KEY SHARE OF c
     ON CONFLICT DO NOTHING;
+    COMMIT;
+END $$;
+
+CREATE PROCEDURE quire.announce(_owner text, _address text, _leaving boolean, INOUT live boolean DEFAULT NULL) LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM quire.members WHERE owner = ANY (ARRAY(
+        SELECT m.owner FROM quire.members m JOIN quire.owners o ON o.name = m.owner
+        WHERE o.expires < now() - interval '1 minute' FOR UPDATE OF m SKIP LOCKED));
+    live := quire.is_live(_owner);
+    IF live THEN
+        INSERT INTO quire.members (owner, address, leaving) VALUES (_owner, _address, _leaving)
+        ON CONFLICT (owner) DO UPDATE SET address = _address, leaving = _leaving;
+    END IF;
+    COMMIT;
+END $$;
+
+CREATE PROCEDURE quire.put_parcel(_id text, _data bytea) LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM quire.parcels WHERE id = ANY (ARRAY(
+        SELECT id FROM quire.parcels WHERE created < now() - interval '15 minutes' FOR UPDATE SKIP LOCKED));
+    INSERT INTO quire.parcels (id, data) VALUES (_id, _data);
+    COMMIT;
+END $$;
+
+CREATE PROCEDURE quire.take_parcel(_id text, INOUT taken bytea DEFAULT NULL) LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM quire.parcels WHERE id = _id RETURNING data INTO taken;
     COMMIT;
 END $$;
