@@ -16,7 +16,8 @@ const maxDeltas = 64 << 10
 // Progress is what the node that has a session tells one that mirrors it.
 // Entries are not in it: the mirror reads those from the store.
 type Progress struct {
-	// Loaded is false if no node has the session, and then the rest is empty.
+	// Loaded is false if the node does not have the session. Len is then that
+	// of the position if the store had no more when the poll began, or else zero.
 	Loaded  bool     `cbor:"1,keyasint,omitempty"`
 	Len     arena.ID `cbor:"2,keyasint,omitempty"`
 	Attempt uint32   `cbor:"3,keyasint,omitempty"`
@@ -24,29 +25,41 @@ type Progress struct {
 	Reasoning []byte   `cbor:"4,keyasint,omitempty"`
 	Text      []byte   `cbor:"5,keyasint,omitempty"`
 	Notices   []Notice `cbor:"6,keyasint,omitempty"`
+	// Birth is that of the loaded log.
+	Birth uint32 `cbor:"7,keyasint,omitempty"`
 }
 
-// Poll waits until a session that is loaded here has got past a position, or is
-// not loaded. When ctx ends it returns what there is.
+// Poll waits until a session has got past a position, or is unloaded. If it is
+// not loaded here and has not moved on, Poll waits for it to be loaded. When
+// ctx ends it returns what there is.
 func (h *Hub) Poll(ctx context.Context, session string, from turn.Position) Progress {
 	f := h.Open(session)
 	defer f.Close()
-	for {
+	for wasLoaded, checked := false, false; ; {
 		s, change := f.look(true)
-		if !s.local {
-			return Progress{}
-		}
-		r := follower{at: from}
 		seen := slices.IndexFunc(s.notices, func(n Notice) bool { return n.ID == from.Notice })
-		p := Progress{
-			Loaded: true, Len: s.length, Attempt: s.attempt, Notices: s.notices[seen+1:],
-			Reasoning: bounded(after(s.reasoning, r.offset(s.attempt, from.Reasoning))),
-			Text:      bounded(after(s.text, r.offset(s.attempt, from.Text))),
+		p := Progress{Loaded: s.local, Len: from.Entry, Notices: s.notices[seen+1:]}
+		switch r := (follower{at: from}); {
+		case s.local:
+			wasLoaded = true
+			p.Len, p.Birth, p.Attempt = s.length, turn.PositionAt(s.log, s.length).Birth, s.attempt
+			p.Reasoning = bounded(after(s.reasoning, r.offset(s.attempt, from.Reasoning)))
+			p.Text = bounded(after(s.text, r.offset(s.attempt, from.Text)))
+		case wasLoaded || !checked && !h.endsAt(ctx, session, from.Entry):
+			p.Len = 0
+			return p
 		}
+		checked = true
 		if p.Len != from.Entry || p.Attempt != from.Attempt || len(p.Reasoning)+len(p.Text)+len(p.Notices) > 0 || h.wait(ctx, change) != nil {
 			return p
 		}
 	}
+}
+
+// endsAt reports whether the stored log has exactly so many entries.
+func (h *Hub) endsAt(ctx context.Context, session string, entry arena.ID) bool {
+	frames, err := h.Read(ctx, session, entry)
+	return err == nil && len(frames) == 0 && (frames != nil || entry == 0)
 }
 
 func bounded(text []byte) []byte { return text[:len(text)-len(after(text, maxDeltas))] }
@@ -80,18 +93,15 @@ const mirrorPause = 200 * time.Millisecond
 
 // mirror copies the progress that the session makes on other nodes.
 func (f *Feed) mirror(ctx context.Context) {
-	m := mirror{feed: f, log: new(arena.Arena)}
+	m := mirror{feed: f}
 	defer m.withdraw()
 	for ctx.Err() == nil {
-		s, change := f.look(false)
-		if s.local {
-			m = mirror{feed: f, log: new(arena.Arena)}
+		if s, change := f.look(false); s.local {
+			m = mirror{feed: f}
 			if f.hub.wait(ctx, change) != nil {
 				return
 			}
-			continue
-		}
-		if m.poll(ctx, s) != nil {
+		} else if m.poll(ctx) != nil {
 			select {
 			case <-ctx.Done():
 			case <-time.After(mirrorPause):
@@ -101,57 +111,109 @@ func (f *Feed) mirror(ctx context.Context) {
 }
 
 type mirror struct {
-	feed            *Feed
+	feed *Feed
+	// log is nil until it has been read, and once it is in doubt.
 	log             *arena.Arena
 	at              turn.Position
 	reasoning, text []byte
 }
 
-func (m *mirror) poll(ctx context.Context, before snapshot) error {
+func (m *mirror) poll(ctx context.Context) error {
 	f := m.feed
-	p, err := f.hub.Remote(ctx, f.session, m.at)
-	if err != nil {
-		return err
+	if m.log == nil {
+		if err := m.reload(ctx); err != nil {
+			return err
+		}
 	}
-	if have := m.log.View().Len(); !p.Loaded || p.Len != have {
-		frames, err := f.hub.Read(ctx, f.session, have)
-		if err != nil {
+	p, unreachable := f.hub.Remote(ctx, f.session, m.at)
+	if unreachable != nil {
+		// Entries still come from the store. The reply in progress stands still until one ends it.
+		p = Progress{Attempt: m.at.Attempt}
+	}
+	before := m.log.View().Len()
+	if p.Len != before || before == 0 || p.Loaded && p.Birth != m.at.Birth {
+		if err := m.extend(ctx, p); err != nil {
+			m.log = nil
 			return err
 		}
-		if frames == nil && have > 0 || p.Loaded && p.Len < m.at.Entry {
-			*m = mirror{feed: f, log: new(arena.Arena)}
-			f.Erase()
-			return nil
-		}
-		if err := m.log.Extend(frames); err != nil {
-			return err
+	}
+	log := m.log.View()
+	if !p.Loaded {
+		if p.Len = log.Len(); p.Len != m.at.Entry {
+			p.Attempt = 0
 		}
 	}
 	if p.Attempt != m.at.Attempt {
 		m.reasoning, m.text = nil, nil
 	}
 	m.reasoning, m.text = append(m.reasoning, p.Reasoning...), append(m.text, p.Text...)
-	m.at.Entry, m.at.Attempt, m.at.Reasoning, m.at.Text = p.Len, p.Attempt, uint32(len(m.reasoning)), uint32(len(m.text))
-	notices := slices.Clip(before.notices)
-	for _, notice := range p.Notices {
-		if m.at.Notice = notice.ID; !slices.ContainsFunc(notices, func(n Notice) bool { return n.ID == notice.ID }) {
-			notices = append(notices, notice)
-		}
-	}
+	m.at.Birth, m.at.Entry = turn.PositionAt(log, log.Len()).Birth, p.Len
+	m.at.Attempt, m.at.Reasoning, m.at.Text = p.Attempt, uint32(len(m.reasoning)), uint32(len(m.text))
+	m.show(p.Notices)
+	return unreachable
+}
 
+// extend reads the entries that are new.
+func (m *mirror) extend(ctx context.Context, p Progress) error {
+	have := m.log.View().Len()
+	if p.Loaded && have > 0 && p.Birth != m.at.Birth {
+		return m.reload(ctx)
+	}
+	frames, err := m.feed.hub.Read(ctx, m.feed.session, have)
+	switch {
+	case err != nil:
+		return err
+	case frames == nil && have > 0:
+		return m.reload(ctx)
+	}
+	return m.log.Extend(frames)
+}
+
+// reload reads the whole log, and so finds out if the session was deleted, or deleted and made again.
+func (m *mirror) reload(ctx context.Context) error {
+	f := m.feed
+	frames, err := f.hub.Read(ctx, f.session, 0)
+	if err != nil {
+		return err
+	}
+	log, err := arena.Load(frames)
+	if err != nil {
+		return err
+	}
+	end := turn.PositionAt(log.View(), log.View().Len())
+	if m.at.Entry > 0 && end.Birth != m.at.Birth {
+		*m = mirror{feed: f}
+		f.mu.Lock()
+		if !f.local {
+			f.snapshot = snapshot{failures: f.failures, failure: f.failure, deletions: f.deletions + 1}
+			f.wakeAll()
+		}
+		f.mu.Unlock()
+	}
+	if m.log = log; end.Entry != m.at.Entry {
+		m.at, m.reasoning, m.text = end, nil, nil
+	}
+	m.show(nil)
+	return nil
+}
+
+// show gives followers what the mirror has, unless the session has come to this node.
+func (m *mirror) show(notices []Notice) {
+	f := m.feed
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if !f.local {
-		// If the store was ahead of the poll, length stays behind the log, and followers leave these deltas alone.
-		f.log, f.length, f.current = m.log.View(), p.Len, true
-		if !p.Loaded {
-			f.length = f.log.Len()
-		}
-		f.attempt, f.reasoning, f.text = p.Attempt, m.reasoning, m.text
-		f.notices = notices[max(len(notices)-maxNotices, 0):]
-		f.wakeAll()
+	if f.local {
+		return
 	}
-	return nil
+	// If the store was ahead of the poll, length stays behind the log, and followers leave these deltas alone.
+	f.log, f.length, f.current = m.log.View(), m.at.Entry, true
+	f.attempt, f.reasoning, f.text = m.at.Attempt, m.reasoning, m.text
+	for _, notice := range notices {
+		if m.at.Notice = notice.ID; !slices.ContainsFunc(f.notices, func(n Notice) bool { return n.ID == notice.ID }) {
+			f.notices = append(slices.Clip(f.notices[max(len(f.notices)-maxNotices+1, 0):]), notice)
+		}
+	}
+	f.wakeAll()
 }
 
 // withdraw stops readers from trusting a log that nothing keeps current.
