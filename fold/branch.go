@@ -88,12 +88,16 @@ type key struct {
 }
 
 // spanEndingAt returns the key of the span whose last row is given, and whether it is pinned.
-// A result that does not directly follow its call's step is a span alone, and renders to nothing.
+// A result that anything but an orphan parts from its call's step is a span alone, and renders to nothing.
 func (b Branch) spanEndingAt(last arena.ID) (k key, pinned bool) {
 	start := b.log.SpanStart(last)
 	row := last
-	for row > start && b.log.SpanStart(row) == start {
-		row = b.log.At(row).Parent
+	for row > start {
+		r := b.log.At(row)
+		if r.Type != arena.Tool || r.Ref != start && r.Ref != 0 {
+			break
+		}
+		row = r.Parent
 	}
 	if row != start {
 		start = last

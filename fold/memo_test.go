@@ -84,7 +84,7 @@ func (s *session) addReply(t *rapid.T) {
 	s.reply(row, rapid.SampledFrom([]arena.Flags{0, 0, arena.Unbound}).Draw(t, "flags"))
 }
 
-// addResult answers the newest step, in any order, twice or late. With no step it adds an orphan.
+// addResult answers the newest step, in any order, twice or late. Now and then it adds an orphan.
 func (s *session) addResult(t *rapid.T) {
 	log := s.View()
 	step := log.Leaf()
@@ -92,6 +92,9 @@ func (s *session) addResult(t *rapid.T) {
 		step = log.At(step).Parent
 	}
 	var ordinal uint16
+	if rapid.IntRange(0, 7).Draw(t, "orphan") == 7 {
+		step = 0
+	}
 	if step != 0 {
 		ordinal = rapid.Uint16Max(log.At(step).Ordinal-1).Draw(t, "ordinal")
 	}

@@ -19,6 +19,7 @@ func TestEveryCallHasOneResultAndNoResultStandsAlone(t *testing.T) {
 	h.result(step, 2, " \n")
 	h.result(step, 1, "first")
 	h.result(step, 1, "second")
+	h.result(0, 0, "orphan")
 	h.mark(arena.Drop, arena.Rebinds, h.result(step, 3, "secret"))
 	h.add(arena.Kind{Type: arena.Tool, Ref: step, Ordinal: 4}, messages.Tool{Summary: "secret", Output: &messages.OutputRef{Kind: messages.InternalOutput}})
 	h.add(arena.Kind{Type: arena.Tool, Ref: step, Ordinal: 5}, messages.Tool{Summary: "failed", IsError: true, Attachments: make([]messages.Attachment, 1)})

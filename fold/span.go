@@ -46,8 +46,8 @@ func (b Branch) span(k key, profile Profile) (Span, error) {
 	}
 	// The walk is backwards, so if a call has two results the first stands.
 	for row := k.last; row != k.first; row = b.log.At(row).Parent {
-		if ordinal := int(b.log.At(row).Ordinal); ordinal < len(calls) {
-			if err := b.answer(&calls[ordinal], row); err != nil {
+		if r := b.log.At(row); r.Ref != 0 && int(r.Ordinal) < len(calls) {
+			if err := b.answer(&calls[r.Ordinal], row); err != nil {
 				return Span{}, err
 			}
 		}
