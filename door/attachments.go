@@ -26,9 +26,8 @@ type mediaLimits struct {
 	crowd, crowdSide int
 }
 
-// Accepts returns why the model cannot be sent this attachment, as a
-// [messages.ErrInvalid] or [messages.ErrTooLarge], or nil if it can.
-func (a *Adapter) Accepts(file messages.Attachment) error {
+// sends reports whether an attachment's bytes can go to the model.
+func (a *Adapter) sends(file messages.Attachment) bool {
 	limits, kind := a.dialect.media, mediaType(file)
 	limit := 0
 	if kind == pdfType {
@@ -36,17 +35,8 @@ func (a *Adapter) Accepts(file messages.Attachment) error {
 	} else if slices.Contains(strings.Fields(limits.images), kind) {
 		limit = limits.imageSize
 	}
-	switch name := cmp.Or(file.Filename, file.ID); {
-	case limit == 0:
-		return messages.ErrInvalid.Errorf("attachment %q: %s takes no files of type %q", name, a, file.MediaType)
-	case file.Size <= 0:
-		return messages.ErrInvalid.Errorf("attachment %q is empty", name)
-	case file.Size > int64(limit):
-		return messages.ErrTooLarge.Errorf("attachment %q has %d bytes, and %s takes at most %d", name, file.Size, a, limit)
-	case limits.side > 0 && max(file.Width, file.Height) > limits.side:
-		return messages.ErrTooLarge.Errorf("attachment %q is %d by %d pixels, and %s takes at most %d a side", name, file.Width, file.Height, a, limits.side)
-	}
-	return nil
+	return file.Destination == messages.BlobDestination && 0 < file.Size && file.Size <= int64(limit) &&
+		(limits.side == 0 || max(file.Width, file.Height) <= limits.side)
 }
 
 func mediaType(file messages.Attachment) string {
@@ -54,7 +44,7 @@ func mediaType(file messages.Attachment) string {
 	return strings.ToLower(strings.TrimSpace(kind))
 }
 
-// dataURL returns an open JSON string that base64 completes. The type is one that Accepts knows.
+// dataURL returns an open JSON string that base64 completes. The type is one that the provider takes.
 func dataURL(file messages.Attachment) string { return `"data:` + mediaType(file) + ";base64," }
 
 // describe is what a model reads in place of an attachment.
@@ -137,9 +127,4 @@ func intact(open func(string) (io.ReadCloser, error), h hole) bool {
 		size, err = io.Copy(io.Discard, io.LimitReader(blob, int64(h.size)+1))
 	}
 	return err == nil && size == int64(h.size)
-}
-
-// sends reports whether an attachment's bytes can go to the model.
-func (a *Adapter) sends(file messages.Attachment) bool {
-	return file.Destination == messages.BlobDestination && a.Accepts(file) == nil
 }

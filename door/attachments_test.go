@@ -52,18 +52,30 @@ func TestAttachmentsArriveOrAreDescribed(t *testing.T) {
 	})
 }
 
-func TestAccepts(t *testing.T) {
-	a := adapter(t, door.Model{Provider: door.Anthropic})
-	image := messages.Attachment{Filename: "a.png", MediaType: "image/png", Size: 100}
-	if err := a.Accepts(image); err != nil {
-		t.Error(err)
+func TestAttachmentsPastALimitAreDescribed(t *testing.T) {
+	for _, c := range []struct {
+		textOnly   bool
+		mediaType  string
+		size, side int
+		sent       bool
+	}{
+		{false, "image/png", 3_750_000, 8000, true},
+		{false, "image/png", 3_750_001, 1, false},
+		{false, "image/png", 1, 8001, false},
+		{false, "image/png", 0, 1, false},
+		{false, "image/tiff", 1, 1, false},
+		{false, "", 1, 1, false},
+		{true, "image/png", 1, 1, false},
+	} {
+		a, store := adapter(t, door.Model{Provider: door.Anthropic, TextOnly: c.textOnly}), blobs{}
+		file := store.add("a", c.mediaType, c.size)
+		file.Height = c.side
+		call := of(a, input("look", file))
+		call.Tail.Open = store.open
+		if body := bodyOf(t, a, call); strings.Contains(body, `"base64"`) != c.sent || strings.Contains(body, "is not shown") == c.sent {
+			t.Errorf("%+v: sent %.300s", c, body)
+		}
 	}
-	wantError(t, adapter(t, door.Model{Provider: door.DeepSeek}).Accepts(image), messages.ErrInvalid, "a.png", "image/png")
-	wantError(t, adapter(t, door.Model{Provider: door.OpenAI, TextOnly: true}).Accepts(image), messages.ErrInvalid, "a.png")
-	wantError(t, a.Accepts(messages.Attachment{Size: 1}), messages.ErrInvalid, "type")
-	wantError(t, a.Accepts(messages.Attachment{MediaType: "image/png"}), messages.ErrInvalid, "empty")
-	wantError(t, a.Accepts(messages.Attachment{MediaType: "image/png", Size: 1 << 40}), messages.ErrTooLarge, "bytes")
-	wantError(t, a.Accepts(messages.Attachment{MediaType: "image/png", Size: 1, Height: 8001}), messages.ErrTooLarge, "pixels")
 }
 
 // sized is a blob that can only be measured.

@@ -75,15 +75,24 @@ func leastAllocated(run func()) (size, count uint64) {
 	return slices.Min(sizes), slices.Min(counts)
 }
 
-func TestAllocationPerRequestIsFlat(t *testing.T) {
+func TestAllocationPerStepIsFlat(t *testing.T) {
+	row := messages.Assistant{Content: prose, ToolCalls: []messages.ToolCall{{Name: "add", Arguments: `{"x":1}`}}}
 	for _, provider := range formats {
 		a := adapter(t, door.Model{Provider: provider, BaseURL: streaming(t, streamOf(t, provider, 64)).URL})
-		for _, history := range []int{100 << 10, 10 << 20} {
-			call := longCall(a, history)
-			// This counts net/http on both sides, and the reply's 2 KB.
-			size, count := leastAllocated(func() { must(a.Complete(t.Context(), call)) })
-			if t.Logf("%s, %d bytes of history: %d bytes in %d allocations", provider, history, size, count); size > 32<<10 {
-				t.Error("that is over 32 KB")
+		for _, length := range []int{100 << 10, 10 << 20} {
+			var h history
+			for h.View().Size() < length {
+				h.reply(row, messages.Tool{Summary: prose})
+			}
+			call, memo := longCall(a, 0), fold.NewMemo(a.Encoder())
+			// This stores and encodes 4 KB, and counts net/http on both sides and the reply's 2 KB.
+			size, count := leastAllocated(func() {
+				h.reply(row, messages.Tool{Summary: prose})
+				call.Transcript = must(memo.Project(h.View(), fold.Tail{}))
+				must(a.Complete(t.Context(), call))
+			})
+			if t.Logf("%s, %d bytes of history: %d bytes in %d allocations", provider, length, size, count); size > 40<<10 {
+				t.Error("that is over 40 KB")
 			}
 		}
 	}
