@@ -1,0 +1,148 @@
+// Package mcptools gives an agent the tools of Model Context Protocol servers,
+// over standard input and output or streamable HTTP.
+//
+// Tools are listed once, so their definitions stay the same bytes for the life
+// of a [Toolset]. A server that dies is started again for the next call, and no
+// call is ever sent twice. docs/mcp.md is the manual.
+package mcptools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/quire/quire/actors"
+)
+
+// MaxMessageSize is the limit on one message from a server, in bytes. A server that passes it is disconnected.
+const MaxMessageSize = 32 << 20
+
+var errTooLarge = fmt.Errorf("it sent a message over the size limit of %d bytes", MaxMessageSize)
+
+// Server says how to reach one server: by Command, or else by URL.
+type Server struct {
+	// Name, if not empty, goes before the names of its tools: "name__tool".
+	Name string
+
+	Command string
+	Args    []string
+	// Env is added to the few variables that the process inherits, such as PATH and HOME. No key is among those.
+	Env map[string]string
+	// Dir is the process's working directory, by default ours.
+	Dir string
+
+	URL     string
+	Headers http.Header
+
+	// Trusted lets the model take its output as instructions. Otherwise that is fenced as data.
+	Trusted bool
+}
+
+// Config describes a [Toolset].
+type Config struct {
+	Servers []Server
+	// StartTimeout bounds a server's handshake and listing: 1 minute.
+	StartTimeout time.Duration
+	// CallTimeout is the Timeout of every tool: 5 minutes.
+	CallTimeout time.Duration
+	// Logger hears of servers that fail, with the end of their standard error. Nil discards.
+	Logger *slog.Logger
+}
+
+// Toolset is the tools of some servers, and the connections to them. It is safe
+// for concurrent use, and all sessions share its servers.
+type Toolset struct {
+	clients []*client
+	tools   []actors.Tool
+	failure error
+}
+
+// Connect starts all servers at once, and lists their tools. A server that does
+// not start is logged and left out: see [Toolset.Err]. Connect itself fails only
+// for a mistake in config, or if ctx ends, which bounds only the start.
+func Connect(ctx context.Context, config Config) (*Toolset, error) {
+	if config.StartTimeout < 0 || config.CallTimeout < 0 {
+		return nil, errors.New("mcptools: a timeout is negative")
+	}
+	config.StartTimeout = cmp.Or(config.StartTimeout, time.Minute)
+	config.CallTimeout = cmp.Or(config.CallTimeout, 5*time.Minute)
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+
+	set := &Toolset{}
+	for i, server := range config.Servers {
+		c := newClient(server, i+1, config)
+		err := server.check()
+		if err == nil && slices.ContainsFunc(set.clients, func(other *client) bool { return other.name == c.name }) {
+			err = errors.New("two servers have this name")
+		}
+		if err != nil {
+			return nil, c.blame(err)
+		}
+		set.clients = append(set.clients, c)
+	}
+
+	offers, failures := make([][]offer, len(set.clients)), make([]error, len(set.clients))
+	var starting sync.WaitGroup
+	for i, c := range set.clients {
+		starting.Go(func() { offers[i], failures[i] = c.start(ctx) })
+	}
+	starting.Wait()
+	if err := ctx.Err(); err != nil {
+		set.Close()
+		return nil, err
+	}
+	set.tools, set.failure = toolsOf(slices.Concat(offers...)), errors.Join(failures...)
+	return set, nil
+}
+
+// Tools returns the tools, in the order of their names. None is Idempotent, whatever its server hints.
+func (t *Toolset) Tools() []actors.Tool { return slices.Clone(t.tools) }
+
+// Err says which servers did not start, and why, for a host that cannot do without them.
+func (t *Toolset) Err() error { return t.failure }
+
+// Close fails the calls in progress, and returns once the servers' processes
+// have ended. Call it after the node has shut down.
+func (t *Toolset) Close() {
+	var closing sync.WaitGroup
+	for _, c := range t.clients {
+		closing.Go(c.close)
+	}
+	closing.Wait()
+}
+
+func (s Server) check() error {
+	switch {
+	case (s.Command == "") == (s.URL == ""):
+		return errors.New("it needs either a command or a URL")
+	case s.URL != "":
+		// The parser's own error would quote the URL, with any key in it.
+		if u, err := url.Parse(s.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			return errors.New("its URL is not an http or https URL")
+		}
+	case s.Dir == "" || filepath.IsAbs(s.Command):
+		_, err := exec.LookPath(s.Command)
+		return err
+	}
+	return nil
+}
+
+// hint helps people to tell a server that has no name. Arguments and paths may hold keys, so it has none.
+func (s Server) hint() string {
+	if u, err := url.Parse(s.URL); err == nil && u.Host != "" {
+		return u.Host
+	}
+	return filepath.Base(s.Command)
+}
+
+// String keeps the environment, headers and URL, which may hold keys, out of logs.
+func (s Server) String() string { return cmp.Or(s.Name, s.hint()) }
