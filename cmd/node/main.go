@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -25,18 +24,34 @@ import (
 type commandLine struct {
 	Flags flags `embed:""`
 
-	Serve serveCommand `cmd:"" help:"Serve the HTTP API and the inspector."`
+	Demo     demoCommand     `cmd:"" help:"Watch a scripted session survive a retry and a restart. Needs no key or network."`
+	Chat     chatCommand     `cmd:"" help:"Talk to a session. Ctrl-C cancels the turn, and Ctrl-D leaves."`
+	Ask      runCommand      `cmd:"" name:"run" help:"Send one prompt, and print the answer."`
+	Approve  approveCommand  `cmd:"" help:"Allow a tool call that waits, and go on with its turn."`
+	Deny     denyCommand     `cmd:"" help:"Refuse a tool call that waits, and go on with its turn."`
+	Serve    serveCommand    `cmd:"" help:"Serve the HTTP API and the inspector."`
+	Sessions sessionsCommand `cmd:"" help:"List the sessions."`
+	Inspect  inspectCommand  `cmd:"" help:"Show a session's branches, and what fills its context."`
+	Export   exportCommand   `cmd:"" help:"Print a session's transcript as JSON Lines."`
+	Import   importCommand   `cmd:"" help:"Add exported rows, or OpenAI messages, to a session."`
+	Fork     forkCommand     `cmd:"" help:"Start a new session from a row of this one."`
+	Compact  compactCommand  `cmd:"" help:"Summarise the older part of a session's context now."`
+	Verify   verifyCommand   `cmd:"" help:"Check the logs and blobs of all sessions, or of one. Changes nothing."`
+	Delete   deleteCommand   `cmd:"" help:"Remove a session and its blobs."`
+	Copy     copyCommand     `cmd:"" help:"Copy all sessions, or one, to another store."`
 }
 
 // app is what every command is given.
 type app struct {
 	flags
-	stdin          io.Reader
+	stdin          *os.File
 	stdout, stderr *screen
 	log            *slog.Logger
 	// onInterrupt, while it is set, takes Ctrl-C, which otherwise ends the command's context.
 	onInterrupt atomic.Pointer[func()]
 }
+
+var errInterrupted = errors.New("interrupted")
 
 // usageError is a mistake in the command line.
 type usageError struct{ error }
@@ -50,7 +65,7 @@ func main() {
 		return
 	}
 	if errors.Is(err, context.Canceled) {
-		err = errors.New("interrupted")
+		err = errInterrupted
 	}
 	a.stderr.printf(plain, "quire: %v\n", err)
 	if errors.As(err, &usageError{}) {

@@ -36,8 +36,10 @@ type screen struct {
 	terminal, colour bool
 }
 
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
 func newScreen(file *os.File) *screen {
-	terminal := term.IsTerminal(int(file.Fd()))
+	terminal := isTerminal(file)
 	return &screen{file: file, terminal: terminal, colour: terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path"
 	"slices"
 	"time"
 
 	"github.com/quire/quire/actors"
+	"github.com/quire/quire/actors/mcptools"
 	"github.com/quire/quire/door"
 	"github.com/quire/quire/messages"
 	"github.com/quire/quire/persistence"
@@ -21,6 +21,7 @@ import (
 type host struct {
 	*actors.Node
 	store persistence.Store
+	mcp   *mcptools.Toolset
 }
 
 // close shuts the node down, draining until ctx ends, and then frees the rest.
@@ -28,6 +29,9 @@ func (h *host) close(ctx context.Context) error {
 	var err error
 	if h.Node != nil {
 		err = h.Shutdown(ctx)
+	}
+	if h.mcp != nil {
+		h.mcp.Close()
 	}
 	return errors.Join(err, h.store.Close())
 }
@@ -65,8 +69,11 @@ func (a *app) start(ctx context.Context, store persistence.Store, agent actors.A
 			h.stop()
 		}
 	}()
-	if a.Subtasks {
-		agent.Tools = append(agent.Tools, actors.SubtaskTools()...)
+	if h.mcp, err = a.connect(ctx); err != nil {
+		return nil, err
+	}
+	if agent.Tools, err = a.tools(h.mcp); err != nil {
+		return nil, err
 	}
 	agent.TurnBudget.Steps, agent.CompactAt = a.MaxSteps, a.CompactAt
 	agent.NeedsApproval = func(call messages.ToolCall) bool {
@@ -80,9 +87,34 @@ func (a *app) start(ctx context.Context, store persistence.Store, agent actors.A
 	return h, err
 }
 
-func matches(pattern, tool string) bool {
-	matched, _ := path.Match(pattern, tool) // settle has checked the pattern
-	return matched
+// startReader starts a node that only reads, and so works while another process writes.
+func (a *app) startReader(ctx context.Context) (*host, error) {
+	store, err := openStore(ctx, a.location(), readOnly)
+	if err != nil {
+		return nil, err
+	}
+	return startOn(ctx, actors.Config{Store: store, Logger: a.log, ReadOnly: true})
+}
+
+// startEditor starts a node for commands that call no model. A node needs one, so it gets one without a key.
+func (a *app) startEditor(ctx context.Context) (*host, error) {
+	store, err := openStore(ctx, a.location(), readWrite)
+	if err != nil {
+		return nil, err
+	}
+	none := door.Model{Provider: door.OpenAI, Name: "none", Key: func(context.Context) (string, error) {
+		return "", errors.New("this command calls no model")
+	}}
+	return startOn(ctx, actors.Config{Store: store, Logger: a.log, Agents: []actors.Agent{{Model: none}}, ResumeOnDemand: true})
+}
+
+// startOn starts a node that owns its store.
+func startOn(ctx context.Context, config actors.Config) (*host, error) {
+	node, err := actors.Start(ctx, config)
+	if err != nil {
+		return nil, errors.Join(err, config.Store.Close())
+	}
+	return &host{Node: node, store: config.Store}, nil
 }
 
 // model is as the flags say, and where they are silent, as the session's latest step was.
@@ -124,14 +156,24 @@ const (
 	readOnly  access = false
 )
 
-func openStore(ctx context.Context, location string, mode access) (persistence.Store, error) {
+// storeError is a failure to open a store.
+type storeError struct{ error }
+
+func (e storeError) Unwrap() error { return e.error }
+
+func openStore(ctx context.Context, location string, mode access) (store persistence.Store, err error) {
 	switch database := isDatabase(location); {
 	case database && mode == readOnly:
-		return pgstore.Open(ctx, location, pgstore.ReadOnly())
+		store, err = pgstore.Open(ctx, location, pgstore.ReadOnly())
 	case database:
-		return pgstore.Open(ctx, location)
+		store, err = pgstore.Open(ctx, location)
 	case mode == readOnly:
-		return filestore.Open(location, filestore.ReadOnly())
+		store, err = filestore.Open(location, filestore.ReadOnly())
+	default:
+		store, err = filestore.Open(location)
 	}
-	return filestore.Open(location)
+	if err != nil {
+		return nil, storeError{err}
+	}
+	return store, nil
 }

@@ -1,0 +1,152 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/quire/quire/actors"
+	"github.com/quire/quire/messages"
+)
+
+type chatCommand struct{}
+
+// Run takes turns with the user until the input ends.
+func (*chatCommand) Run(ctx context.Context, a *app) error {
+	a.nameSession()
+	status, err := a.peek(ctx, a.Session)
+	if err != nil {
+		return err
+	}
+	c, err := a.converse(ctx, status, !a.JSON)
+	if err != nil {
+		return err
+	}
+	defer c.stop()
+	keys := newKeyboard(a.stdin)
+	c.keyboard = keys
+	interrupt := a.nextInterrupt()
+	c.view.note(dim, "Session %s. Ctrl-C cancels a turn; Ctrl-D or /quit leaves.", a.Session)
+	if err := c.configure(ctx, status); err != nil {
+		return err
+	}
+	if status.State == actors.Running || status.State == actors.AwaitingApproval {
+		if err := c.conclude(c.follow(ctx, interrupt, "")); err != nil {
+			return err
+		}
+	}
+	for {
+		interrupt = a.nextInterrupt()
+		if keys.terminal {
+			a.stderr.printf(bold, "\n> ")
+		}
+		text, err := keys.read(ctx, interrupt)
+		if err != nil && keys.terminal {
+			a.stderr.printf(plain, "\n")
+		}
+		switch command := strings.TrimSpace(text); {
+		case errors.Is(err, errNoMoreInput) || command == "/quit" || command == "/exit":
+			return nil
+		case errors.Is(err, errInterrupted):
+			c.view.note(dim, "No turn is running. Ctrl-D or /quit leaves.")
+			err = nil
+		case err != nil || command == "":
+		case command == "/compact":
+			err = c.conclude(c.turn(ctx, interrupt, messages.CompactNow{}))
+		default:
+			err = c.conclude(c.turn(ctx, interrupt, messages.Send{Text: text}))
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// conclude reports how a turn ended, and returns an error if the chat cannot go on.
+// A person may try again after a failed turn; a script's next line would make no sense.
+func (c *conversation) conclude(result messages.Result, err error) error {
+	if err == nil && c.app.JSON {
+		err = printJSON(c.app.stdout, result)
+	}
+	switch {
+	case err != nil || result.Error == nil:
+		return err
+	case result.Stop == messages.StopCancelled:
+		c.view.note(yellow, "cancelled")
+	case c.keyboard == nil || !c.keyboard.terminal:
+		return result.Error
+	default:
+		c.view.note(red, "%v", result.Error)
+	}
+	return nil
+}
+
+// nextInterrupt returns a context that Ctrl-C ends, in place of the command's own.
+func (a *app) nextInterrupt() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	a.onInterrupt.Store(new(func() { cancel() }))
+	return ctx
+}
+
+var errNoMoreInput = errors.New("the input has ended")
+
+// keyboard reads lines on a goroutine of its own, so that a wait for one can be given up.
+type keyboard struct {
+	file     *os.File
+	terminal bool
+	// lines is nil until the first read: a job in the background is stopped if it reads its terminal.
+	lines chan string
+	err   error // set before lines is closed
+}
+
+func newKeyboard(file *os.File) *keyboard {
+	return &keyboard{file: file, terminal: isTerminal(file), err: errNoMoreInput}
+}
+
+func (k *keyboard) scan() {
+	defer close(k.lines)
+	scanner := bufio.NewScanner(k.file)
+	scanner.Buffer(nil, messages.MaxTextSize)
+	for scanner.Scan() {
+		k.lines <- scanner.Text()
+	}
+	if err := scanner.Err(); err != nil {
+		k.err = fmt.Errorf("read a line of at most %d bytes: %w", messages.MaxTextSize, err)
+	}
+}
+
+// read returns a line, or on a terminal all the lines of one paste.
+func (k *keyboard) read(ctx, interrupt context.Context) (string, error) {
+	const pasteGap = 20 * time.Millisecond
+	if k.lines == nil {
+		k.lines = make(chan string, 64)
+		go k.scan()
+	}
+	var lines []string
+	var pasted <-chan time.Time
+	for {
+		select {
+		case line, ok := <-k.lines:
+			if !ok && lines == nil {
+				return "", k.err
+			}
+			if ok {
+				lines = append(lines, line)
+			}
+			if !ok || !k.terminal {
+				return strings.Join(lines, "\n"), nil
+			}
+			pasted = time.After(pasteGap)
+		case <-pasted:
+			return strings.Join(lines, "\n"), nil
+		case <-interrupt.Done():
+			return "", errInterrupted
+		case <-ctx.Done():
+			return "", ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,260 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/quire/quire/actors"
+	"github.com/quire/quire/messages"
+	"github.com/quire/quire/persistence"
+)
+
+// stopAwaitingApproval is the stop of a turn that a command leaves waiting.
+const stopAwaitingApproval = messages.Stop(actors.AwaitingApproval)
+
+// conversation is a node that serves one session, and shows its turns.
+type conversation struct {
+	*host
+	app     *app
+	session *actors.Session
+	tools   []string
+	view    *view
+	// keyboard is nil if nobody can be asked for an approval.
+	keyboard *keyboard
+	// cursor lies after what was shown, and unasked are the calls before it that wait for approval.
+	cursor  messages.Cursor
+	unasked []messages.ToolCall
+	// queued counts the inputs from before this process that have no turn yet.
+	queued int
+}
+
+// nameSession makes up an id if none was given, and reports whether it did.
+func (a *app) nameSession() bool {
+	if a.Session != "" {
+		return false
+	}
+	a.Session = time.Now().Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
+	return true
+}
+
+func (a *app) needSession() error {
+	if a.Session == "" {
+		return usagef("give --session; `quire sessions` lists them")
+	}
+	return nil
+}
+
+// peek reads a session's status, and takes no lock. For a session that does not exist, that is the zero Status.
+func (a *app) peek(ctx context.Context, id string) (actors.Status, error) {
+	reader, err := a.startReader(ctx)
+	if errors.Is(err, persistence.ErrNotFound) {
+		return actors.Status{}, nil
+	} else if err != nil {
+		return actors.Status{}, err
+	}
+	defer reader.stop()
+	status, err := reader.Session(id).Status(ctx)
+	if errors.Is(err, messages.ErrNotFound) {
+		return actors.Status{}, nil
+	}
+	return status, err
+}
+
+// peekExisting is peek for the session that a command cannot do without.
+func (a *app) peekExisting(ctx context.Context) (actors.Status, error) {
+	if err := a.needSession(); err != nil {
+		return actors.Status{}, err
+	}
+	status, err := a.peek(ctx, a.Session)
+	if err == nil && status.Session == "" {
+		err = messages.ErrNotFound.Errorf("there is no session %q", a.Session)
+	}
+	return status, err
+}
+
+// converse starts a node for a session of this status. The session is not yet loaded, so nothing of it runs.
+func (a *app) converse(ctx context.Context, status actors.Status, streaming bool) (*conversation, error) {
+	model, err := a.model(status)
+	if err != nil {
+		return nil, err
+	}
+	store, err := openStore(ctx, a.location(), readWrite)
+	if err != nil {
+		return nil, err
+	}
+	c := &conversation{app: a, view: &view{notes: a.stderr}, cursor: status.Cursor, unasked: slices.Clone(status.Approvals), queued: status.Queued}
+	if streaming {
+		c.view.reply = a.stdout
+	}
+	c.host, err = a.start(ctx, store, actors.Agent{Name: status.Agent, Model: model}, func(config *actors.Config) error {
+		config.ResumeOnDemand = true
+		agent := &config.Agents[0]
+		c.tools = toolNames(agent.Tools)
+		// A tool that was being asked about stays guarded, even if the flag is not given again.
+		byFlag := agent.NeedsApproval
+		agent.NeedsApproval = func(call messages.ToolCall) bool {
+			return byFlag(call) || slices.ContainsFunc(status.Approvals, func(asked messages.ToolCall) bool { return asked.Name == call.Name })
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.session = c.Session(a.Session)
+	return c, nil
+}
+
+// configure makes the flags win over the session's settings. It also resumes an unfinished turn.
+func (c *conversation) configure(ctx context.Context, status actors.Status) error {
+	a := c.app
+	newSystem := a.System != nil && *a.System != status.System
+	newModel := status.Model.Model != "" && (cmp.Or(a.Provider, status.Model.Provider) != status.Model.Provider || cmp.Or(a.Model, status.Model.Model) != status.Model.Model)
+	if !newSystem && !newModel && status.State != actors.Running {
+		return nil
+	}
+	// The empty name stands for the agent's model, in case another client chose one for the session.
+	_, err := c.session.Do(ctx, messages.Configure{System: a.System, Model: new("")})
+	return err
+}
+
+// turn sends a command, and follows the turn that answers it.
+func (c *conversation) turn(ctx, interrupt context.Context, command messages.Command) (messages.Result, error) {
+	receipt, err := c.session.Do(ctx, command)
+	if err != nil {
+		return messages.Result{}, err
+	}
+	return c.follow(ctx, interrupt, receipt.ID)
+}
+
+// follow shows events until the turn of a command ends, or with no command until
+// the session is idle. When interrupt ends, it cancels the turns up to that point.
+// A failed turn is a result, not an error.
+func (c *conversation) follow(ctx, interrupt context.Context, command string) (messages.Result, error) {
+	defer c.view.endLine()
+	cancel := func() { _, _ = c.session.Do(ctx, messages.Cancel{}) } // the events tell of any failure
+	cancelled := make(chan struct{})
+	stop := context.AfterFunc(interrupt, func() { cancel(); close(cancelled) })
+	defer func() {
+		if !stop() {
+			<-cancelled // or it could hit the next turn
+		}
+	}()
+
+	if result, err := c.askPending(ctx, interrupt); err != nil || result.Stop != "" {
+		return result, err
+	}
+	ours := false
+	for event, err := range c.session.Events(ctx, c.cursor) {
+		if err != nil {
+			return messages.Result{}, err
+		}
+		c.cursor = event.Cursor
+		c.view.show(event)
+		switch event.Kind {
+		case messages.EventInterrupted:
+			return messages.Result{}, event.Error
+		case messages.EventApproval:
+			c.unasked = append(c.unasked, *event.Call)
+		case messages.EventSteered:
+			c.queued--
+		case messages.EventTurnStarted:
+			c.queued--
+			if ours = event.Command == command; interrupt.Err() != nil {
+				cancel()
+			}
+		case messages.EventTurnEnded:
+			if c.unasked = nil; ours || command == "" && c.queued <= 0 {
+				return *event.Result, nil
+			}
+			if failure := event.Result.Error; failure != nil {
+				c.view.note(yellow, "an earlier turn ended: %v", failure)
+			}
+		}
+		if result, err := c.askPending(ctx, interrupt); err != nil || result.Stop != "" {
+			return result, err
+		}
+	}
+	return messages.Result{}, ctx.Err()
+}
+
+// askPending puts the waiting calls to the user. If there is nobody to ask, it
+// returns a result once all else in the turn has come to rest.
+func (c *conversation) askPending(ctx, interrupt context.Context) (messages.Result, error) {
+	for c.keyboard != nil && len(c.unasked) > 0 && interrupt.Err() == nil {
+		decision, err := c.askApproval(ctx, interrupt, c.unasked[0])
+		switch {
+		case errors.Is(err, errNoMoreInput):
+			c.keyboard = nil
+		case err == nil:
+			if _, err = c.session.Do(ctx, decision); errors.Is(err, messages.ErrInvalid) {
+				c.view.note(red, "%v", err) // edited arguments that do not fit: ask again
+			} else if c.unasked = c.unasked[1:]; err != nil && !errors.Is(err, messages.ErrConflict) {
+				return messages.Result{}, err
+			}
+		case interrupt.Err() == nil:
+			return messages.Result{}, err
+		}
+	}
+	if len(c.unasked) == 0 || interrupt.Err() != nil {
+		return messages.Result{}, nil
+	}
+	status, err := c.session.Status(ctx)
+	if err != nil || status.State != actors.AwaitingApproval {
+		return messages.Result{}, err
+	}
+	return awaiting(status), nil
+}
+
+// awaiting describes a session that cannot go on without a decision.
+func awaiting(status actors.Status) messages.Result {
+	return messages.Result{Session: status.Session, Stop: stopAwaitingApproval, Error: messages.ErrConflict.Errorf(
+		"session %q awaits approval of %s: answer with `quire approve`, `quire deny` or `quire chat`", status.Session, describeCalls(status.Approvals))}
+}
+
+func describeCalls(calls []messages.ToolCall) string {
+	var described []string
+	for _, call := range calls {
+		described = append(described, fmt.Sprintf("%s (id %s)", describeCall(call), call.ID))
+	}
+	return strings.Join(described, ", ")
+}
+
+// checkRunnable keeps an approval from being spent on a tool that this process was not given.
+func (c *conversation) checkRunnable(call messages.ToolCall) error {
+	if !slices.Contains(c.tools, call.Name) {
+		return messages.ErrInvalid.Errorf("there is no tool %q to run: give its server again, with --mcp or --mcp-config", call.Name)
+	}
+	return nil
+}
+
+func (c *conversation) askApproval(ctx, interrupt context.Context, call messages.ToolCall) (messages.Decide, error) {
+	c.view.note(yellow, "? %s", describeCall(call))
+	for {
+		c.app.stderr.printf(bold, "Allow? [y]es, [n]o [REASON], [e]dit JSON: ")
+		line, err := c.keyboard.read(ctx, interrupt)
+		if err != nil {
+			c.app.stderr.printf(plain, "\n")
+			return messages.Decide{}, err
+		}
+		word, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
+		decision := messages.Decide{CallID: call.ID}
+		switch word = strings.ToLower(word); {
+		case word == "n" || word == "no":
+			decision.Reason = rest
+			return decision, nil
+		case (word == "y" || word == "yes") && rest == "", (word == "e" || word == "edit") && rest != "":
+			if err := c.checkRunnable(call); err != nil {
+				c.view.note(red, "%v", err)
+				continue
+			}
+			decision.Allow, decision.Arguments = true, rest
+			return decision, nil
+		}
+	}
+}
