@@ -103,10 +103,11 @@ type Agent struct {
 	// It is given only valid calls, and must not block.
 	NeedsApproval func(call messages.ToolCall) bool
 	// AroundTool wraps every run of a tool, for policy and audit. Its error is
-	// what the model is told; it refuses a call by not calling run.
+	// what the model is told; it refuses a call by not calling run. Neither it
+	// nor NeedsApproval sees the calls of [SubtaskTools], which run no code.
 	AroundTool func(ctx context.Context, call messages.ToolCall, run func(context.Context) error) error
 
-	// TurnBudget bounds each turn, by default to 50 steps.
+	// TurnBudget bounds each turn, by default to 50 steps; math.MaxInt lifts that.
 	TurnBudget Budget
 	// SessionBudget bounds all turns together, until a [messages.Configure] renews it.
 	SessionBudget Budget

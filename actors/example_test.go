@@ -151,7 +151,7 @@ func ExampleAskFor() {
 		Team   string `json:"team" jsonschema:"billing or shipping"`
 		Urgent bool   `json:"urgent"`
 	}
-	answer, _, err := actors.AskFor[triage](ctx, session, "I was charged twice!")
+	answer, _, err := actors.AskFor[triage](ctx, session, messages.Send{Text: "I was charged twice!"})
 	exitOn(err)
 	fmt.Printf("%+v\n", answer)
 	// Output: {Team:billing Urgent:true}
@@ -174,7 +174,7 @@ func ExampleSession_Do() {
 	// true It ships today.
 }
 
-func ExampleSession_Events() {
+func ExampleSession_Turn() {
 	ctx, node, stop := exampleNode(actors.Agent{}, doortest.Say("Ink is made of soot, glue and water."))
 	defer stop()
 	session := node.Session("s")
@@ -182,7 +182,7 @@ func ExampleSession_Events() {
 	receipt, err := session.Do(ctx, messages.Send{Text: "What is ink made of?"})
 	exitOn(err)
 	var shown string
-	for event, err := range session.Events(ctx, receipt.Cursor) {
+	for event, err := range session.Turn(ctx, receipt) {
 		exitOn(err)
 		switch event.Kind {
 		case messages.EventText:
@@ -191,10 +191,31 @@ func ExampleSession_Events() {
 			shown = ""
 		case messages.EventTurnEnded:
 			fmt.Println(shown, event.Result.Stop)
-			return
 		}
 	}
 	// Output: Ink is made of soot, glue and water. done
+}
+
+func ExampleSession_Events() {
+	ctx, node, stop := exampleNode(actors.Agent{}, doortest.Say("Hello."))
+	defer stop()
+	session := node.Session("s")
+	_, err := session.Ask(ctx, "Hi.")
+	exitOn(err)
+
+	var cursor messages.Cursor
+	for range 2 { // a subscriber that leaves after each row, and comes back
+		for event, err := range session.Events(ctx, cursor) {
+			exitOn(err)
+			if cursor = event.Cursor; event.Kind == messages.EventMessage {
+				fmt.Println(messages.Text(event.Message))
+				break
+			}
+		}
+	}
+	// Output:
+	// Hi.
+	// Hello.
 }
 
 func Example_fork() {

@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -79,7 +80,7 @@ func newGateway(n *Node) *gateway {
 
 // Receive implements actor.Actor.
 func (g *gateway) Receive(c actor.Context) {
-	switch m := c.Message().(type) {
+	switch m := byValue(c.Message()).(type) {
 	case Request:
 		queue := g.requests[m.Session]
 		if len(queue) >= maxPending {
@@ -107,6 +108,9 @@ func (g *gateway) Receive(c actor.Context) {
 	case *actor.Stopping:
 		// The node has closed, so every goroutine is about to return.
 		g.working.Wait()
+		for who := range g.subscriptions {
+			c.Unwatch(actor.NewPID(who.address, who.id))
+		}
 		for session, queue := range g.requests {
 			for _, request := range queue[1:] {
 				g.send(request.sender, Response{Session: session, Err: messages.ErrClosed.Errorf("the node has shut down")})
@@ -115,6 +119,19 @@ func (g *gateway) Receive(c actor.Context) {
 	case *actor.Stopped:
 		close(g.node.gatewayStopped)
 	}
+}
+
+// byValue allows for hosts that send pointers, as is the habit with Proto.Actor.
+func byValue(message any) any {
+	switch m := message.(type) {
+	case *Request:
+		return *cmp.Or(m, &Request{})
+	case *Subscribe:
+		return *cmp.Or(m, &Subscribe{})
+	case *Unsubscribe:
+		return *cmp.Or(m, &Unsubscribe{})
+	}
+	return message
 }
 
 func (g *gateway) send(to *actor.PID, message actor.IgnoreDeadLetterLogging) {

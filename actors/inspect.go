@@ -75,6 +75,10 @@ const (
 type Status struct {
 	Session string `json:"session"`
 	State   State  `json:"state"`
+	// Command is the id of the command whose turn is running or awaits approval, for [Session.Wait].
+	Command string `json:"command,omitempty"`
+	// LastError is why the latest turn failed, until another begins.
+	LastError *messages.Error `json:"lastError,omitempty"`
 	// Queued is the number of inputs that wait for a turn.
 	Queued int `json:"queued"`
 	// Approvals are the calls that wait for a [messages.Decide].
@@ -102,7 +106,7 @@ func (s *Session) Status(ctx context.Context) (Status, error) {
 	state, err := turn.Summarise(log)
 	used := state.Settings.Used
 	status := Status{
-		Session: s.id, State: Idle, Queued: state.Queued, Approvals: state.Approvals,
+		Session: s.id, State: Idle, Command: state.Command, LastError: state.LastError, Queued: state.Queued, Approvals: state.Approvals,
 		Agent: state.Settings.Agent, System: state.Settings.System, Model: used.Origin, BaseURL: used.BaseURL, ContextWindow: used.Window,
 		Steps: state.Spent.Steps, Usage: state.Spent.Usage, Cursor: turn.PositionAt(log, log.Len()).Cursor(),
 	}

@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"github.com/quire/quire/actors/internal/feed"
-	"github.com/quire/quire/actors/internal/link"
 	"github.com/quire/quire/actors/internal/turn"
 	"github.com/quire/quire/arena"
 	"github.com/quire/quire/fold"
@@ -18,9 +17,6 @@ import (
 
 // Deliver implements [link.Sessions].
 func (l *life) Deliver(ctx context.Context, session string, command turn.Command) (messages.Receipt, error) {
-	if l.supervisor.Load() == nil {
-		return messages.Receipt{}, link.ErrElsewhere.Errorf("the node is starting")
-	}
 	if err := l.prepare(ctx, session, &command); err != nil {
 		return messages.Receipt{}, err
 	}
@@ -51,10 +47,8 @@ func (l *life) Wait(ctx context.Context, session, command string) (messages.Resu
 		switch {
 		case err != nil:
 			return err
-		case state.Parked && l.member == nil:
-			return nil // the decision will load it
 		case state.Parked:
-			return link.ErrElsewhere.Errorf("the session awaits approval")
+			return nil // the decision will load it
 		}
 		_, err = l.Deliver(ctx, session, turn.Command{})
 		return err

@@ -60,14 +60,15 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 		n.feeds.Remote = func(ctx context.Context, session string, from turn.Position) (feed.Progress, error) {
 			return n.life.Load().sessions.Poll(ctx, session, from)
 		}
-	} else if n.system == nil {
+	}
+	if n.system == nil {
 		n.system = newActorSystem()
 	}
 	if config.ReadOnly {
 		context.AfterFunc(n.stopping, func() { close(n.closed) })
 		return n, nil
 	}
-	first, err := n.beginLife(ctx)
+	first, err := n.firstLife(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("actors: start: %w", err)
 	}
@@ -84,6 +85,9 @@ func (n *Node) run(l *life) {
 	for l != nil {
 		l.run()
 		l = n.nextLife()
+	}
+	if n.config.Cluster != nil {
+		n.config.Cluster.Close()
 	}
 	n.catalog.close()
 	close(n.closed)

@@ -21,7 +21,7 @@ const (
 
 // Output takes a tool's result. It holds only what the model will see: past
 // that limit the whole streams to a blob, of up to 1 GiB, and the model gets
-// its start and its end. It is safe for concurrent use.
+// its start and its end, and with [HistoryTools] can read the rest. It is safe for concurrent use.
 type Output struct {
 	ctx       context.Context
 	session   *Session

@@ -36,9 +36,9 @@ func (n *Node) Session(id string) *Session { return &Session{node: n, id: id} }
 // ID returns the session's id.
 func (s *Session) ID() string { return s.id }
 
-// Ask sends text and waits for the turn that answers it. If the turn fails,
-// the error is the result's. Ending ctx ends only the wait: to stop the turn,
-// send a [messages.Cancel].
+// Ask sends text and waits for the turn that answers it, through any wait for
+// approval. If the turn fails, the error is the result's. Ending ctx ends only
+// the wait: to stop the turn, send a [messages.Cancel].
 func (s *Session) Ask(ctx context.Context, text string) (messages.Result, error) {
 	return s.ask(ctx, messages.Send{Text: text})
 }
@@ -52,8 +52,9 @@ func (s *Session) ask(ctx context.Context, send messages.Send) (messages.Result,
 }
 
 // AskFor is [Session.Ask] for an answer of type T, a struct. The model is given
-// T's schema, as in [NewTool], and its answer is checked against it.
-func AskFor[T any](ctx context.Context, s *Session, text string) (answer T, result messages.Result, err error) {
+// T's schema, as in [NewTool], and an answer that does not fit it is a
+// [messages.ErrBadAnswer].
+func AskFor[T any](ctx context.Context, s *Session, send messages.Send) (answer T, result messages.Result, err error) {
 	encoded, err := schemaOf[T]()
 	var schema jsonschema.Schema
 	if err == nil {
@@ -66,14 +67,15 @@ func AskFor[T any](ctx context.Context, s *Session, text string) (answer T, resu
 	if err != nil {
 		return answer, result, messages.ErrInvalid.Errorf("no schema for the answer: %v", err)
 	}
-	if result, err = s.ask(ctx, messages.Send{Text: text, Schema: encoded}); err != nil {
+	send.Schema = encoded
+	if result, err = s.ask(ctx, send); err != nil {
 		return answer, result, err
 	}
 	if err = validate(resolved, "the model's answer", []byte(result.Text)); err == nil {
 		err = json.Unmarshal([]byte(result.Text), &answer)
 	}
 	if err != nil {
-		return answer, result, messages.ErrInvalid.Errorf("%v", err)
+		return answer, result, messages.ErrBadAnswer.Errorf("%v", err)
 	}
 	return answer, result, nil
 }
@@ -168,6 +170,21 @@ func (s *Session) Events(ctx context.Context, cursor messages.Cursor) iter.Seq2[
 		}
 		if err != nil {
 			yield(messages.Event{}, err)
+		}
+	}
+}
+
+// Turn yields the events of the one turn that answers a [messages.Send] or
+// [messages.CompactNow], from its start to its [messages.EventTurnEnded]. It
+// passes over those of the turns that the command is queued behind.
+func (s *Session) Turn(ctx context.Context, receipt messages.Receipt) iter.Seq2[messages.Event, error] {
+	return func(yield func(messages.Event, error) bool) {
+		begun := false
+		for event, err := range s.Events(ctx, receipt.Cursor) {
+			begun = begun || event.Command == receipt.ID && event.Kind != messages.EventQueued
+			if (begun || err != nil) && (!yield(event, err) || event.Kind == messages.EventTurnEnded) {
+				return
+			}
 		}
 	}
 }

@@ -128,6 +128,11 @@ func (s *sessionActor) step(c actor.Context, input turn.Input) {
 		s.close(c, err)
 		return
 	}
+	s.account(s.slot, s.machine.Size())
+	if !s.machine.Busy() && !s.draining {
+		// First, so that whoever sees the turn end finds the session idle.
+		c.Send(c.Parent(), rested{slot: s.slot, handled: s.slot.handled.Load(), at: s.now})
+	}
 	s.publish()
 	for _, effect := range effects {
 		if _, erase := effect.(turn.Erase); erase {
@@ -137,13 +142,8 @@ func (s *sessionActor) step(c actor.Context, input turn.Input) {
 		s.perform(c, effect)
 	}
 	s.setTimer(c.Self())
-	s.account(s.slot, s.machine.Size())
-	switch {
-	case s.machine.Busy():
-	case s.draining:
+	if s.draining && !s.machine.Busy() {
 		s.close(c, nil)
-	default:
-		c.Send(c.Parent(), rested{slot: s.slot, handled: s.slot.handled.Load(), at: s.now})
 	}
 }
 

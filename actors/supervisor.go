@@ -120,7 +120,8 @@ func (s *supervisor) Receive(c actor.Context) {
 }
 
 func (s *supervisor) forward(c actor.Context, e *envelope) {
-	if s.draining || !s.alive() {
+	// A node that leaves a cluster still serves the sessions that it has not let go of.
+	if !s.alive() || s.draining && (s.member == nil || s.loaded[e.session] == nil) {
 		e.refuse(s.notServing())
 		return
 	}

@@ -109,6 +109,8 @@ func (t Tool) prepare() (Tool, func(arguments string) error, error) {
 		return t, nil, errors.New("it has no Run function")
 	case t.Timeout < 0:
 		return t, nil, errors.New("its timeout is negative")
+	case t.Timeout != 0 && t.role == turn.Subagent:
+		return t, nil, errors.New("a subagent has no timeout: bound it by its agent's TurnBudget")
 	case t.Schema == nil:
 		t.Schema = json.RawMessage(`{"type":"object","properties":{}}`)
 	}
@@ -155,6 +157,8 @@ type Invocation struct {
 	Session *Session
 	// Call is the tool call, and zero for a request to a model.
 	Call messages.ToolCall
+	// Output is the call's result, by which a [NewTool] function can attach files.
+	Output *Output
 	// IdempotencyKey is the same for every run of the call, on any node, and
 	// for no other call. Pass it to services that can use one.
 	IdempotencyKey string

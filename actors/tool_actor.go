@@ -71,7 +71,6 @@ func (a *toolActor) start(self *actor.PID) {
 	}
 	var ctx context.Context
 	ctx, a.span = a.telemetry.StartTool(a.ctx, a.session, a.request.Call)
-	ctx = context.WithValue(ctx, invocationKey{}, Invocation{Session: a.Session(a.session), Call: a.request.Call, IdempotencyKey: a.request.Key})
 	a.stops[0] = context.AfterFunc(a.ctx, giveUp("Cancelled."))
 	if a.request.Abandon {
 		a.calls.Go(func() { report(a.abandon(ctx)) })
@@ -95,6 +94,7 @@ func (a *toolActor) run(ctx context.Context, box *toolbox, tool Tool, report fun
 		ctx: ctx, session: a.Session(a.session), source: "tool:" + tool.Name, untrusted: tool.Untrusted, pageable: pageable,
 		limit: cmp.Or(box.MaxToolOutput, min(defaultToolOutput, max(a.request.Window, 1024))),
 	}
+	ctx = context.WithValue(ctx, invocationKey{}, Invocation{Session: out.session, Call: a.request.Call, Output: out, IdempotencyKey: a.request.Key})
 	var usage messages.Usage
 	err := errors.New("the tool's goroutine exited")
 	defer func() {

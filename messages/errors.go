@@ -24,11 +24,12 @@ const (
 const (
 	ErrCancelled ErrorKind = "cancelled"
 	ErrBudget    ErrorKind = "budget"
-	ErrInvalid   ErrorKind = "invalid"   // the command makes no sense as given
-	ErrNotFound  ErrorKind = "not_found" // no such session, row, call or blob
-	ErrConflict  ErrorKind = "conflict"  // not in the session's present state, such as an edit in mid-turn
-	ErrTooLarge  ErrorKind = "too_large" // past a limit on size
-	ErrFull      ErrorKind = "full"      // past a limit on queued input or loaded sessions; try later
+	ErrBadAnswer ErrorKind = "bad_answer" // the answer does not fit the schema that was asked for
+	ErrInvalid   ErrorKind = "invalid"    // the command makes no sense as given
+	ErrNotFound  ErrorKind = "not_found"  // no such session, row, call or blob
+	ErrConflict  ErrorKind = "conflict"   // not in the session's present state, such as an edit in mid-turn
+	ErrTooLarge  ErrorKind = "too_large"  // past a limit on size
+	ErrFull      ErrorKind = "full"       // past a limit on queued input or loaded sessions; try later
 	// ErrUnavailable means that the store or the session's node cannot serve
 	// now. The command may or may not have been stored: repeat it with its id.
 	ErrUnavailable ErrorKind = "unavailable"

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"testing"
@@ -206,8 +207,8 @@ func (n *Node) close() {
 		n.t.Errorf("actortest: the provider refused a request: %v", refusal)
 	}
 	if n.t.Failed() {
-		for _, session := range n.sessions {
-			n.t.Log(session.trace())
+		for _, id := range slices.Sorted(maps.Keys(n.sessions)) {
+			n.t.Log(n.sessions[id].trace())
 		}
 	}
 }

@@ -48,11 +48,12 @@ func (f *Feed) Close() {
 	}
 }
 
-// Log returns a session's log: at no cost if it is loaded here, and otherwise from the store.
+// Log returns a session's log: at no cost if a single node has it loaded, and otherwise from the store.
 func (h *Hub) Log(ctx context.Context, session string) (arena.View, error) {
 	f := h.Open(session)
 	defer f.Close()
-	if s, _ := f.look(false); s.local {
+	// In a cluster the loaded log may be that of a node which has just lost the session.
+	if s, _ := f.look(false); s.local && h.Remote == nil {
 		return s.log, nil
 	}
 	return f.read(ctx)

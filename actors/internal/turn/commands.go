@@ -6,6 +6,7 @@ import (
 
 	"github.com/quire/quire/arena"
 	"github.com/quire/quire/messages"
+	"github.com/quire/quire/persistence"
 )
 
 // Command is a public command, or one that sessions of a subagent tree send each other.
@@ -133,8 +134,20 @@ func (m *Machine) roomInLog(size int) *messages.Error {
 	return nil
 }
 
-// maxAttachments is the limit on the attachments of one input.
-const maxAttachments = 100
+// Limits on one input, beside its text.
+const (
+	maxAttachments = 100
+	maxMetadata    = 256 << 10
+)
+
+// fitsBatch refuses history that no store takes in one piece.
+func fitsBatch(size int) *messages.Error {
+	const limit = persistence.MaxBatchSize - 16<<20 // the rest is for the entries that go with it
+	if size > limit {
+		return messages.ErrTooLarge.Errorf("a history of over %d bytes cannot be imported or forked at once", limit)
+	}
+	return nil
+}
 
 func checkText(what, text string) *messages.Error {
 	if len(text) > messages.MaxTextSize {
@@ -164,8 +177,11 @@ func (m *Machine) send(c Command, send messages.Send) *messages.Error {
 	if send.Steer {
 		flags = arena.Joins
 	}
-	input := messages.NewUser(send.Text, send.Attachments...)
-	input.Trust = send.Trust
+	input := messages.User{Trust: send.Trust, Attachments: send.Attachments}
+	if metadata, err := messages.AppendCBOR(nil, input); err != nil || len(metadata) > maxMetadata {
+		return messages.ErrTooLarge.Errorf("the message's trust envelope and attachment details are over the limit of %d bytes", maxMetadata)
+	}
+	input.Content = send.Text
 	return m.admit(Request{ID: c.ID, Trace: c.Trace, Input: &input, Schema: send.Schema, ToolChoice: send.ToolChoice}, flags)
 }
 

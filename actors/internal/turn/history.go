@@ -141,7 +141,7 @@ func (m *Machine) unused() *messages.Error {
 // the old one up to the row, then what was later done to those rows, then a
 // Forked entry, which leaves the old session's turns and commands behind.
 func (m *Machine) seed(seed *Seed) *messages.Error {
-	if refusal := m.unused(); refusal != nil {
+	if refusal := firstOf(m.unused(), fitsBatch(seed.Log.Size()-len(seed.Log.Frames(seed.At)))); refusal != nil {
 		return refusal
 	}
 	m.log = seed.Log.Fork(seed.At)

@@ -15,6 +15,7 @@ var legacyIDs = []string{"", "tr", "final"}
 type importer struct {
 	*Machine
 	rowIDs map[string]bool
+	before int // the size of the log
 	// The step that results may still join: its row, and its calls as given and as stored.
 	step          arena.ID
 	given, stored []messages.ToolCall
@@ -29,7 +30,7 @@ func (m *Machine) importRows(id string, rows []messages.Message) *messages.Error
 		return messages.ErrInvalid.Errorf("there are no rows to import")
 	}
 	err := m.log.Atomically(func() error {
-		im := importer{Machine: m, rowIDs: map[string]bool{}}
+		im := importer{Machine: m, rowIDs: map[string]bool{}, before: m.Log().Size()}
 		if err := im.readExisting(); err != nil {
 			return err
 		}
@@ -100,7 +101,7 @@ func (im *importer) add(row messages.Message) error {
 	if err == nil && head.Dropped {
 		_, err = im.log.Mark(arena.Kind{Type: arena.Drop, Flags: arena.Rebinds, Ref: entry}, im.now)
 	}
-	if refusal := im.roomInLog(0); refusal != nil {
+	if refusal := firstOf(im.roomInLog(0), fitsBatch(im.Log().Size()-im.before)); refusal != nil {
 		return refusal
 	}
 	return err

@@ -9,6 +9,8 @@ import (
 type Summary struct {
 	Settings        Settings
 	Running, Parked bool
+	Command         string
+	LastError       *messages.Error
 	Queued          int
 	Approvals       []messages.ToolCall
 	Spent           Spending
@@ -19,8 +21,9 @@ type Summary struct {
 func Summarise(log arena.View) (Summary, error) {
 	var s state
 	err := s.read(log)
-	summary := Summary{Settings: s.settings, Queued: len(s.queue), Spent: s.spent, calibration: s.calibration}
+	summary := Summary{Settings: s.settings, Queued: len(s.queue), Spent: s.spent, LastError: s.lastError, calibration: s.calibration}
 	if t := s.turn; t != nil {
+		summary.Command, summary.LastError = t.request.ID, nil
 		summary.Running, summary.Parked, summary.Spent = true, t.parked(), s.spent.add(t.spent)
 		for _, c := range t.calls {
 			if c.awaitsApproval() {

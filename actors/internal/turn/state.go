@@ -26,6 +26,7 @@ type state struct {
 	renewed     Spending
 	calibration calibration
 	turn        *turn
+	lastError   *messages.Error // of the last turn that ended
 }
 
 // turn is the turn that has begun and not ended.
@@ -188,10 +189,10 @@ func (s *state) apply(log arena.View, r arena.Record) error {
 		return s.begin(log, r.Ref, r.Time)
 	case r.Type == arena.End:
 		end, err := arena.Decode[ending](log, r.ID)
-		s.turn, s.spent, s.calibration = nil, end.Session, end.Calibration
+		s.turn, s.spent, s.calibration, s.lastError = nil, end.Session, end.Calibration, end.Error
 		return err
 	case r.Type == arena.Forked:
-		s.turn, s.spent = nil, Spending{}
+		s.turn, s.spent, s.lastError = nil, Spending{}, nil
 	case r.Type == arena.Spent:
 		usage, err := arena.Decode[messages.Usage](log, r.ID)
 		// Failed marks what a call went on to use after its turn had ended.
