@@ -109,9 +109,9 @@ func ExampleAgent_aroundTool() {
 func ExampleSubagent() {
 	helper := actors.Subagent{Name: "helper", Description: "Hand over a side task.", Inherit: true}
 	ctx, node, stop := exampleNode(actors.Agent{Tools: []actors.Tool{helper.Tool()}},
-		doortest.Use("helper", `{"task":"Check the spelling."}`), doortest.Say("One slip: teh."), doortest.Say("Write: the end."))
+		doortest.Use("helper", `{"task":"Check the sum."}`), doortest.Say("It is 56."), doortest.Say("No, 56."))
 	defer stop()
-	_, err := node.Session("s").Ask(ctx, "Proofread: teh end.")
+	_, err := node.Session("s").Ask(ctx, "Is 7 times 8 54?")
 	exitOn(err)
 	for row, err := range node.Session("s").Transcript(ctx) {
 		exitOn(err)
@@ -120,9 +120,9 @@ func ExampleSubagent() {
 		}
 	}
 	// Output:
-	// User: Proofread: teh end.
-	// User: Check the spelling.
-	// Assistant: One slip: teh.
+	// User: Is 7 times 8 54?
+	// User: Check the sum.
+	// Assistant: It is 56.
 }
 
 func ExampleSession_Ask() {

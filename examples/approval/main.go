@@ -61,22 +61,20 @@ func runNode(ctx context.Context, data string, agent actors.Agent, work func(con
 }
 
 func ask(ctx context.Context, session *actors.Session) error {
-	receipt, err := session.Do(ctx, messages.Send{ID: "email-1", Text: "Please refund order 42."})
+	receipt, err := session.Do(ctx, messages.Send{Text: "Please refund order 42."})
 	if err != nil {
 		return err
 	}
-	for event, err := range session.Events(ctx, receipt.Cursor) {
-		switch {
-		case err != nil:
+	for event, err := range session.Turn(ctx, receipt) {
+		if err != nil {
 			return err
-		case event.Kind == messages.EventApproval:
+		}
+		if event.Kind == messages.EventApproval {
 			fmt.Println("waiting for approval:", event.Call.Name, event.Call.Arguments)
 			return nil
-		case event.Kind == messages.EventTurnEnded:
-			return fmt.Errorf("the turn ended without asking: %+v", event.Result)
 		}
 	}
-	return nil
+	return errors.New("the turn ended without asking for approval")
 }
 
 func approve(ctx context.Context, session *actors.Session) error {
@@ -90,7 +88,7 @@ func approve(ctx context.Context, session *actors.Session) error {
 			return err
 		}
 	}
-	result, err := session.Wait(ctx, "email-1")
+	result, err := session.Wait(ctx, status.Command)
 	fmt.Println("answer:", result.Text)
 	return err
 }

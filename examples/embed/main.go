@@ -98,15 +98,11 @@ func chat(w http.ResponseWriter, r *http.Request, session *actors.Session) {
 	}
 
 	w.Header().Set("Content-Type", "application/jsonl")
-	ours := false // earlier input may still be ahead of this one
-	for event, err := range session.Events(r.Context(), receipt.Cursor) {
+	for event, err := range session.Turn(r.Context(), receipt) {
 		if err != nil {
 			panic(http.ErrAbortHandler) // so that the client cannot take the stream for whole
 		}
-		if ours = ours || event.Kind == messages.EventTurnStarted && event.Command == receipt.ID; !ours {
-			continue
-		}
-		if json.NewEncoder(w).Encode(event) != nil || http.NewResponseController(w).Flush() != nil || event.Kind == messages.EventTurnEnded {
+		if json.NewEncoder(w).Encode(event) != nil || http.NewResponseController(w).Flush() != nil {
 			return
 		}
 	}
