@@ -35,6 +35,8 @@ type serveCommand struct {
 	MaxSessions    int           `group:"Limits" placeholder:"N" help:"Sessions in memory (default: 10000)."`
 	MemoryMiB      uint32        `group:"Limits" name:"memory-mib" placeholder:"N" help:"Memory for sessions, past which idle ones are unloaded (default: 1024)."`
 	UnloadAfter    time.Duration `group:"Limits" placeholder:"TIME" help:"How long an idle session stays in memory (default: 5m)."`
+
+	Cluster clusterFlags `embed:""`
 }
 
 // serveGrace is how long the last answers and spans get, once the node has stopped.
@@ -66,7 +68,7 @@ func (c *serveCommand) Run(ctx context.Context, a *app) error {
 	node, err := a.startService(ctx, func(config *actors.Config) error {
 		config.TracerProvider, config.TraceContent = tracing, c.TraceTools
 		config.Limits = actors.Limits{LoadedSessions: c.MaxSessions, MemoryBytes: int64(c.MemoryMiB) << 20, IdleTime: c.UnloadAfter, QueuedInputs: c.MaxQueued}
-		return nil
+		return c.Cluster.apply(a, config)
 	})
 	if err != nil {
 		return err
