@@ -134,7 +134,7 @@ func TestFileThatTheProviderCannotRead(t *testing.T) {
 			http.Error(w, `{"error":{"message":"Could not process image"}}`, http.StatusBadRequest)
 			return
 		}
-		io.WriteString(w, chatHello)
+		_, _ = io.WriteString(w, chatHello)
 	}))
 	defer server.Close()
 	a, store := adapter(t, door.Model{Provider: door.OpenAI, BaseURL: server.URL}), blobs{}

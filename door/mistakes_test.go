@@ -24,7 +24,7 @@ func TestWrongURL(t *testing.T) {
 			w.Header().Set("Content-Type", kind)
 			w.Header().Set("Location", elsewhere.URL)
 			w.WriteHeader(status)
-			io.WriteString(w, body)
+			_, _ = io.WriteString(w, body)
 		}).URL
 	}
 	const page = "<!doctype html>\n<title>Welcome</title>\n"
@@ -54,7 +54,7 @@ func TestWrongURL(t *testing.T) {
 }
 
 func TestServerThatWasUpIsRetried(t *testing.T) {
-	server := handle(t, func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, chatHello) })
+	server := handle(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, chatHello) })
 	a := adapter(t, door.Model{Provider: door.LlamaCpp, BaseURL: server.URL})
 	complete(t, a, hello(a))
 	server.Close()

@@ -59,7 +59,7 @@ func canned(t testing.TB, provider door.Provider, stream []byte) *door.Adapter {
 }
 
 func streaming(t testing.TB, stream []byte) *httptest.Server {
-	return handle(t, func(w http.ResponseWriter, _ *http.Request) { w.Write(stream) })
+	return handle(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(stream) })
 }
 
 // leastAllocated returns the cheapest of several runs, since under the race detector pools drop items at random.

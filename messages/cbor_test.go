@@ -75,6 +75,8 @@ func TestStoredRowsArePinned(t *testing.T) {
 func TestWhatIsPresentButEmptyStaysPresent(t *testing.T) {
 	// An envelope with no level is untrusted, and a row with no envelope is not.
 	roundTrip(t, messages.User{Trust: &messages.Trust{}})
+	roundTrip(t, messages.Send{Trust: &messages.Trust{}})
+	roundTrip(t, messages.Configure{System: new("")})
 	roundTrip(t, messages.Tool{Trust: &messages.Trust{}, Output: &messages.OutputRef{}})
 	roundTrip(t, messages.Tool{Output: &messages.OutputRef{Preview: new(""), ContentHash: new("")}})
 }

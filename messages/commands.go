@@ -24,7 +24,7 @@ type Command interface {
 type Send struct {
 	ID          string       `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
 	Text        string       `cbor:"2,keyasint,omitempty" json:"text"`
-	Trust       *Trust       `cbor:"3,keyasint,omitempty" json:"trust,omitempty"`
+	Trust       *Trust       `cbor:"3,keyasint,omitzero" json:"trust,omitempty"`
 	Attachments []Attachment `cbor:"4,keyasint,omitempty" json:"attachments,omitempty"`
 	// Steer makes the input join the running turn at its next step instead.
 	Steer bool `cbor:"5,keyasint,omitempty" json:"steer,omitempty"`

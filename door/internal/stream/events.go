@@ -37,7 +37,7 @@ func (e *events) next() error {
 	e.data, e.kind = e.data[:0], dataEvent
 	for {
 		line, err := e.line()
-		if len(e.data) > 0 && (err == io.EOF || err == nil && len(line) == 0) {
+		if len(e.data) > 0 && (err == io.EOF || err == nil && len(line) == 0) { //nolint:errorlint // a wrapped EOF is a cut, not an end
 			return nil
 		}
 		if err == nil {
@@ -107,7 +107,7 @@ func (e *events) line() ([]byte, error) {
 			e.searched = len(rest)
 			e.fill()
 			continue
-		case e.err != io.EOF || len(rest) == 0:
+		case e.err != io.EOF || len(rest) == 0: //nolint:errorlint // a wrapped EOF is a cut, not an end
 			return nil, e.err
 		}
 		e.at, e.searched = e.at+len(rest), 0

@@ -116,7 +116,7 @@ func (p *Parser) reset() {
 func (p *Parser) run(options Options) error {
 	for !p.closed {
 		err := p.events.next()
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a cut, not an end
 			// Gemini has no closing event, and some Chat servers leave theirs out.
 			if p.stopped && (options.Format == Gemini || options.Format == Chat) {
 				return nil
