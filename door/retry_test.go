@@ -280,7 +280,7 @@ func TestConnectionsAreReused(t *testing.T) {
 			http.Error(w, "no", http.StatusBadRequest)
 			return
 		}
-		io.WriteString(w, chatHello)
+		_, _ = io.WriteString(w, chatHello)
 		w.(http.Flusher).Flush()
 	}))
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
@@ -302,7 +302,7 @@ func TestConnectionsAreReused(t *testing.T) {
 
 func TestReplyDoesNotWaitForABodyLeftOpen(t *testing.T) {
 	server := handle(t, func(w http.ResponseWriter, r *http.Request) {
-		io.WriteString(w, chatHello)
+		_, _ = io.WriteString(w, chatHello)
 		w.(http.Flusher).Flush()
 		<-r.Context().Done()
 	})
@@ -317,7 +317,7 @@ func TestHTTP2(t *testing.T) {
 		if n, err := io.Copy(io.Discard, r.Body); r.ProtoMajor != 2 || n != r.ContentLength || err != nil {
 			t.Errorf("%s brought %d of %d bytes: %v", r.Proto, n, r.ContentLength, err)
 		}
-		io.WriteString(w, chatHello)
+		_, _ = io.WriteString(w, chatHello)
 	}))
 	server.EnableHTTP2 = true
 	server.StartTLS()

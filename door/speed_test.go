@@ -91,8 +91,8 @@ func TestAllocationPerStepIsFlat(t *testing.T) {
 				call.Transcript = must(memo.Project(h.View(), fold.Tail{}))
 				must(a.Complete(t.Context(), call))
 			})
-			if t.Logf("%s, %d bytes of history: %d bytes in %d allocations", provider, length, size, count); size > 40<<10 {
-				t.Error("that is over 40 KB")
+			if t.Logf("%s, %d bytes of history: %d bytes in %d allocations", provider, length, size, count); size > 80<<10 || count > 160 {
+				t.Error("that is over 80 KB or 160 allocations, which allow for the race detector")
 			}
 		}
 	}
