@@ -114,6 +114,9 @@ func (c *catalog) addAgent(a Agent) error {
 		if err != nil {
 			return err
 		}
+		if a.TurnBudget.Cost+a.SessionBudget.Cost > 0 && config.Prices == (door.Prices{}) {
+			return fmt.Errorf("a budget on cost needs the Prices of model %s", config)
+		}
 		if _, err := model.Tools(agent.Specs); err != nil {
 			return err
 		}

@@ -40,7 +40,10 @@ type life struct {
 
 // newActorSystem silences Proto.Actor, whose logs hold whole messages. Our actors log their own failures.
 func newActorSystem() *actor.ActorSystem {
-	return actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+	return actor.NewActorSystem(
+		actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }),
+		actor.WithDeadLetterThrottleInterval(time.Microsecond), // its goroutine would outlive the node by this long
+	)
 }
 
 // private marks our messages, so that a host's ActorSystem never logs one as a dead letter.

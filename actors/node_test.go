@@ -55,6 +55,7 @@ func TestAMistakeInTheConfigurationIsNamed(t *testing.T) {
 		"no Run":           {{Tools: []actors.Tool{{Name: "a"}}}},
 		"not a struct":     {{Tools: []actors.Tool{actors.NewTool("a", "", func(context.Context, int) (int, error) { return 0, nil })}}},
 		"no agent":         {{Tools: []actors.Tool{actors.Subagent{Name: "a", Agent: "absent"}.Tool()}}},
+		"needs the Prices": {{SessionBudget: actors.Budget{Cost: 1}}},
 		"negative":         {{TurnBudget: actors.Budget{Steps: -1}}},
 	} {
 		_, err := startPlain(t, actors.Config{Agents: agents}, ok)
@@ -175,7 +176,7 @@ func TestUnloadingLosesNoCommand(t *testing.T) {
 
 func TestAHostDrivesTheNodeByMessages(t *testing.T) {
 	t.Parallel()
-	system := actor.NewActorSystem()
+	system := actor.NewActorSystem(actor.WithDeadLetterThrottleInterval(time.Microsecond))
 	defer system.Shutdown()
 	node := actortest.Start(t, actors.Agent{}, echoing, actortest.Configure(func(c *actors.Config) { c.ActorSystem = system }))
 	answers := make(chan string, 3)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
+	"reflect"
 	"time"
 	"unicode/utf8"
 
@@ -84,8 +85,8 @@ func AskFor[T any](ctx context.Context, s *Session, send messages.Send) (answer 
 // context or [messages.ErrUnavailable] its fate is unknown: send it again with
 // the same id, which the receipt holds even then.
 func (s *Session) Do(ctx context.Context, command messages.Command) (messages.Receipt, error) {
-	if command == nil {
-		return messages.Receipt{}, messages.ErrInvalid.Errorf("the command is nil")
+	if command == nil || reflect.TypeOf(command).Kind() != reflect.Struct {
+		return messages.Receipt{}, messages.ErrInvalid.Errorf("a command is a value such as messages.Send{}, not %T", command)
 	}
 	id := command.CommandID()
 	switch {

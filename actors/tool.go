@@ -46,7 +46,7 @@ type Tool struct {
 // fields are required unless they are omitempty or omitzero, and a jsonschema
 // tag describes one. Arguments that do not fit go back to the model.
 //
-// The result is used as it is if it is a string, streamed (and closed) if it
+// The result is used as it is if it is a string or []byte, streamed (and closed) if it
 // is an [io.Reader], and otherwise encoded as JSON.
 func NewTool[In, Out any](name, description string, run func(context.Context, In) (Out, error)) Tool {
 	tool := Tool{Name: name, Description: description}
@@ -64,6 +64,8 @@ func NewTool[In, Out any](name, description string, run func(context.Context, In
 		case nil:
 		case string:
 			_, err = out.WriteString(result)
+		case []byte:
+			_, err = out.Write(result)
 		case io.Reader:
 			if closer, ok := result.(io.Closer); ok {
 				defer closer.Close()

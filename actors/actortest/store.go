@@ -101,7 +101,10 @@ func (c *connection) Claim(ctx context.Context, session, owner string) (claim pe
 }
 
 func (c *connection) Release(ctx context.Context, claim persistence.Claim) error {
-	return c.letGo(claim, func() error { return c.Store.Release(ctx, claim) })
+	if err := c.letGo(claim, func() error { return c.Store.Release(ctx, claim) }); !errors.Is(err, errCrashed) {
+		return err
+	}
+	return nil // a dead process logs no warning
 }
 
 func (c *connection) Delete(ctx context.Context, claim persistence.Claim) error {

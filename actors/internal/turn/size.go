@@ -3,6 +3,7 @@ package turn
 import "github.com/quire/quire/door"
 
 // calibration turns our estimates, about four bytes a token, into the counts that a provider reports.
+// It is the content of an Asked entry, and a part of an End.
 type calibration struct {
 	// Percent scales an estimate. Zero means 100.
 	Percent int `cbor:"1,keyasint,omitempty"`

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"errors"
 	"hash/crc32"
 	"slices"
 
@@ -202,6 +203,8 @@ func (s *state) apply(log arena.View, r arena.Record) error {
 			s.turn.spent.Usage = s.turn.spent.Usage.Add(usage)
 		}
 		return err
+	case s.turn != nil && r.Type == arena.Asked:
+		return errors.Join(decodeInto(&s.calibration, log, r.ID), s.turn.apply(log, r))
 	case s.turn != nil:
 		return s.turn.apply(log, r)
 	}

@@ -135,7 +135,9 @@ func (m *Machine) vet(agent *Agent, tool *Tool, ordinal int) {
 	switch {
 	case tool.Role == OpenSubtask || tool.Role == CloseSubtask:
 	case !c.asked && c.intents == 0 && agent.NeedsApproval(c.ToolCall):
-		m.mark(m.callKind(arena.Asked, ordinal))
+		// The wait may outlast the process, so the turn goes on from only what the log holds.
+		put(m, m.callKind(arena.Asked, ordinal), m.calibration)
+		m.attempt = attempt{}
 	default:
 		started := intent{}
 		if tool.Role == Subagent {

@@ -1,0 +1,68 @@
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/quire/quire/persistence/filestore"
+	"github.com/quire/quire/persistence/memstore"
+)
+
+var (
+	seeds = flag.Uint64("seeds", 40, "how many seeds each simulation runs")
+	first = flag.Uint64("first", 1, "the first seed")
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func forEachSeed(t *testing.T, simulate func(t *testing.T, seed uint64)) {
+	for seed := *first; seed < *first+*seeds; seed++ {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			simulate(t, seed)
+		})
+	}
+}
+
+// The same workload runs undisturbed in memory, and on files with restarts,
+// unloading, refused appends and failed attempts.
+func TestRestartsAndTheStoreChangeNoTranscriptAndNoRequest(t *testing.T) {
+	forEachSeed(t, func(t *testing.T, seed uint64) {
+		files, err := filestore.Open(t.TempDir())
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = files.Close() })
+		calm, rough := simulate(t, seed, calm, memstore.New()), simulate(t, seed, rough, files)
+		same(t, "row", calm.exports(), rough.exports())
+		same(t, "request", calm.model.bodies, rough.model.bodies)
+	})
+}
+
+// Crashes, lost acknowledgements, cut streams and cancels come at any moment,
+// so no two runs are alike, and only the promises can be checked.
+func TestThePromisesHoldThroughFaultsAtAnyMoment(t *testing.T) {
+	forEachSeed(t, func(t *testing.T, seed uint64) { simulate(t, seed, wild, memstore.New()) })
+}
+
+func same(t *testing.T, what string, want, got []string) {
+	t.Helper()
+	if slices.Equal(want, got) {
+		return
+	}
+	want, got = append(want, "nothing"), append(got, "nothing")
+	i := 0
+	for want[i] == got[i] {
+		i++
+	}
+	at := 0
+	for at < min(len(want[i]), len(got[i])) && want[i][at] == got[i][at] {
+		at++
+	}
+	at = max(at-100, 0)
+	t.Errorf("%s %d differs:\nundisturbed: %.300s\n  disturbed: %.300s", what, i, want[i][at:], got[i][at:])
+}
