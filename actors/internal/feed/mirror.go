@@ -181,19 +181,21 @@ func (m *mirror) reload(ctx context.Context) error {
 		return err
 	}
 	end := turn.PositionAt(log.View(), log.View().Len())
-	if m.at.Entry > 0 && end.Birth != m.at.Birth {
-		*m = mirror{feed: f}
-		f.mu.Lock()
-		if !f.local {
-			f.snapshot = snapshot{failures: f.failures, failure: f.failure, deletions: f.deletions + 1}
-			f.wakeAll()
-		}
-		f.mu.Unlock()
-	}
-	if m.log = log; end.Entry != m.at.Entry {
+	deleted := m.at.Entry > 0 && end.Birth != m.at.Birth
+	if m.log = log; deleted || end.Entry != m.at.Entry {
 		m.at, m.reasoning, m.text = end, nil, nil
 	}
-	m.show(nil)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.local {
+		return nil
+	}
+	if deleted {
+		f.snapshot = snapshot{failures: f.failures, failure: f.failure, deletions: f.deletions + 1}
+	}
+	// Not current until a poll has told of the reply in progress, or followers would take back what they have of it.
+	f.log, f.length, f.current = arena.View{}, end.Entry, false
+	f.wakeAll()
 	return nil
 }
 

@@ -98,6 +98,10 @@ func (s *Server) create(ctx context.Context) (err error) {
 	if output, err := initdb.CombinedOutput(); err != nil {
 		return fmt.Errorf("initdb: %w\n%s", err, output)
 	}
+	// It listens only on loopback, but a test may route its own network namespaces there.
+	if err := os.WriteFile(filepath.Join(s.dir, "data", "pg_hba.conf"), []byte("host all all all scram-sha-256\n"), 0o600); err != nil {
+		return err
+	}
 	// Another process can take the port between its choice and its use.
 	for range 3 {
 		if s.port, err = freePort(); err != nil {

@@ -1,0 +1,215 @@
+package cluster
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"github.com/asynkron/protoactor-go/remote"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/quire/quire/actors/internal/feed"
+	"github.com/quire/quire/actors/internal/link"
+	"github.com/quire/quire/actors/internal/turn"
+	"github.com/quire/quire/messages"
+	"github.com/quire/quire/persistence"
+	"github.com/quire/quire/persistence/pgstore"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func everyCommand() []turn.Command {
+	commands := []turn.Command{
+		{},
+		{ID: "id", Delegate: &turn.Delegate{Agent: "a", Task: "t", Lineage: turn.Lineage{Root: "r", Depth: 2}, Parent: "p", At: 7}},
+		{ID: "id", Abandon: &turn.Abandon{}},
+		{ID: "id", Reserve: &turn.Reserve{Depth: 1}},
+	}
+	header := messages.Header{ID: "r", CreatedAt: "then", Pinned: true, Dropped: true}
+	for _, public := range []messages.Command{
+		messages.Send{ID: "id", Text: "hi", Steer: true, Schema: []byte("{}"), ToolChoice: "none", Trust: &messages.Trust{}, Attachments: []messages.Attachment{{ID: "b"}}},
+		messages.Cancel{}, messages.CompactNow{}, messages.Delete{},
+		messages.Decide{CallID: "c", Allow: true, Arguments: "{}", Reason: "r"},
+		messages.Configure{System: new(""), Model: new("m"), RenewBudget: true},
+		messages.FoldRows{From: "r", SubtaskID: "s", Summary: "x"},
+		messages.Pin{Row: "r", Unpin: true}, messages.Edit{Row: "r", Text: "x"}, messages.Drop{Row: "r"}, messages.Select{Row: "r"},
+		messages.Fork{From: "s", At: "r"},
+		messages.Import{ID: "id"},
+		messages.Import{ID: "id", Rows: []messages.Message{
+			messages.System{Header: header, Content: "<a>\n"}, messages.User{Content: "u"},
+			messages.Assistant{Parts: []messages.Part{{Kind: messages.PartOpaque, Opaque: []byte{0xff}}}, ToolCalls: []messages.ToolCall{{Arguments: "{"}}},
+			messages.Tool{CallID: "c"}, messages.Compact{KeptCount: 1}, messages.Fold{ArchiveRef: "x"},
+		}},
+	} {
+		commands = append(commands, turn.Command{ID: "id", Trace: "trace", Public: public})
+	}
+	return commands
+}
+
+func seal[T request | reply](body T) []byte {
+	_, isReply := any(body).(reply)
+	return must(messages.AppendCBOR(nil, envelope{Version: version, From: "a", Call: 9, Reply: isReply, Body: must(messages.AppendCBOR(nil, body))}))
+}
+
+func everyEnvelope() [][]byte {
+	letters := [][]byte{
+		seal(request{Session: "s", HoldMillis: 5000, Wait: new("id")}),
+		seal(request{Session: "s", HoldMillis: 5000, Poll: new(turn.Position{Birth: 1, Entry: 2, Attempt: 3, Text: 4}.Cursor())}),
+		seal(reply{Error: link.ErrElsewhere.Errorf("x")}),
+		seal(reply{Error: errAgain.Errorf("x")}),
+		seal(reply{Receipt: messages.Receipt{ID: "id", Duplicate: true, Cursor: "1.2"}}),
+		seal(reply{Result: messages.Result{Session: "s", Text: "x", Stop: messages.StopDone, Steps: 1, Usage: messages.Usage{Input: 1}}}),
+		seal(reply{Progress: feed.Progress{
+			Loaded: true, Len: 2, Birth: 1, Attempt: 3, Reasoning: []byte("r"), Text: []byte("t"),
+			Notices: []feed.Notice{{ID: 1, After: 2, Event: messages.Event{Kind: messages.EventRetry}}},
+		}}),
+		must(messages.AppendCBOR(nil, envelope{Version: version, From: "a", Call: 9, Parcel: "p"})),
+	}
+	for _, c := range everyCommand() {
+		letters = append(letters, seal(request{Session: "s", HoldMillis: 5000, Command: must(encodeCommand(c))}))
+	}
+	return letters
+}
+
+// Nodes of two releases work side by side only while these bytes stay as they are.
+func TestProtocolIsUnchanged(t *testing.T) {
+	golden := strings.Fields(string(must(os.ReadFile("testdata/version1.hex"))))
+	for _, letter := range everyEnvelope() {
+		if line := hex.EncodeToString(letter); !slices.Contains(golden, line) {
+			t.Errorf("not in testdata/version1.hex: %s", line)
+		}
+	}
+}
+
+func TestEveryCommandCrossesUnchanged(t *testing.T) {
+	var covered string
+	for _, c := range everyCommand() {
+		covered += fmt.Sprintf("%T ", c.Public)
+		if got := must(must(encodeCommand(c)).decode()); !reflect.DeepEqual(got, c) {
+			t.Errorf("got %+v, want %+v", got, c)
+		}
+	}
+	declared := regexp.MustCompile(`func \((\w+)\) command\(\)`).FindAllSubmatch(must(os.ReadFile("../../messages/commands.go")), -1)
+	if len(declared) == 0 {
+		t.Fatal("found no commands in package messages")
+	}
+	for _, match := range declared {
+		if !strings.Contains(covered, "messages."+string(match[1])+" ") {
+			t.Errorf("%s is not tested here, and may have no codec", match[1])
+		}
+	}
+}
+
+func TestPlacementIsEvenAndMovesOnlyAShare(t *testing.T) {
+	const sessions = 3000
+	all := func(pgstore.Member) bool { return true }
+	for cluster := range 20 {
+		var members []pgstore.Member
+		for i := range 4 {
+			members = append(members, pgstore.Member{Owner: fmt.Sprint(cluster, "-", i), Leaving: i == 3})
+		}
+		counts := map[string]int{}
+		for i := range sessions {
+			before, _ := place(fmt.Sprint("session-", i), members, all)
+			if after, _ := place(fmt.Sprint("session-", i), members[1:], all); after != before && before != members[0] {
+				t.Fatalf("a session moved from %v to %v, when another member went", before, after)
+			}
+			counts[before.Owner]++
+		}
+		for _, m := range members[:3] {
+			if n := counts[m.Owner]; n < sessions/3*8/10 || n > sessions/3*12/10 || len(counts) != 3 {
+				t.Fatalf("the spread is %v", counts)
+			}
+		}
+	}
+}
+
+// reencoder stands for a node's sessions. It checks that whatever command reaches it could be sent on unchanged.
+type reencoder struct{ *testing.T }
+
+func (r reencoder) Deliver(_ context.Context, _ string, c turn.Command) (messages.Receipt, error) {
+	// The first trip may mend text.
+	first := must(encodeCommand(must(must(encodeCommand(c)).decode())))
+	if second := must(encodeCommand(must(first.decode()))); !reflect.DeepEqual(first, second) {
+		r.Errorf("%+v became %+v", first, second)
+	}
+	return messages.Receipt{ID: c.ID}, nil
+}
+
+func (reencoder) Wait(_ context.Context, session, id string) (messages.Result, error) {
+	return messages.Result{Session: session, Text: id}, nil
+}
+
+func (reencoder) Poll(_ context.Context, _ string, from turn.Position) (feed.Progress, error) {
+	return feed.Progress{Len: from.Entry}, nil
+}
+
+type noParcels struct{ database }
+
+func (noParcels) TakeParcel(context.Context, string) ([]byte, error) {
+	return nil, persistence.ErrNotFound
+}
+
+func FuzzEnvelope(f *testing.F) {
+	for _, letter := range everyEnvelope() {
+		f.Add(letter)
+	}
+	started := make(chan struct{})
+	close(started)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		letter, err := messages.DecodeCBOR[envelope](data)
+		if err != nil {
+			return
+		}
+		var answer reply
+		var r request
+		if letter.Reply {
+			answer, err = open[reply](t.Context(), noParcels{}, letter)
+		} else if r, err = open[request](t.Context(), noParcels{}, letter); err == nil {
+			h := host{life: link.Life{Context: t.Context(), Local: reencoder{t}, Started: started}}
+			answer, err = h.carryOut(t.Context(), time.Minute, r)
+		}
+		if _, typed := err.(*messages.Error); err != nil && !typed { //nolint:errorlint // it must be the error itself
+			t.Fatalf("an error without a kind: %v", err)
+		}
+		if err == nil {
+			must(messages.DecodeCBOR[reply](must(messages.AppendCBOR(nil, answer))))
+		}
+	})
+}
+
+// FuzzFrame holds that Proto.Actor can index and decode whatever batch is let through to it.
+func FuzzFrame(f *testing.F) {
+	const address = "127.0.0.1:7400"
+	f.Add(must(proto.Marshal(&remote.MessageBatch{
+		TypeNames: []string{envelopeType}, Targets: []*actor.PID{actor.NewPID(address, hostPrefix+"a")},
+		Envelopes: []*remote.MessageEnvelope{{MessageData: must(proto.Marshal(wrapperspb.Bytes(everyEnvelope()[0])))}},
+	})))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		batch := new(remote.MessageBatch)
+		if proto.Unmarshal(data, batch) != nil || checkBatch(batch, address) != nil {
+			return
+		}
+		for _, m := range batch.Envelopes {
+			message, _ := remote.Deserialize(m.MessageData, batch.TypeNames[m.TypeId], m.SerializerId)
+			_, isEnvelope := message.(*wrapperspb.BytesValue)
+			if to := batch.Targets[m.Target]; !isEnvelope || m.Sender != 0 || to.Address != address || !strings.HasPrefix(to.Id, hostPrefix) {
+				t.Fatalf("let through a %T for %v", message, to)
+			}
+		}
+	})
+}
