@@ -158,8 +158,8 @@ func (c *client) handshake(ctx context.Context, version string, stderr *tail) (*
 		defer context.AfterFunc(n.ctx, func() { _ = n.session.Close() })()
 		err := n.session.Wait()
 		n.suspect.Store(true)
-		release()
-		if err = cmp.Or(context.Cause(n.ctx), err); c.ctx.Err() == nil {
+		err = cmp.Or(context.Cause(n.ctx), err)
+		if release(); c.ctx.Err() == nil {
 			c.log.Warn("an MCP server was lost, and will be started again for its next call", "error", err, stderr.attr())
 		}
 	}()

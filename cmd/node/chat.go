@@ -30,40 +30,37 @@ func (*chatCommand) Run(ctx context.Context, a *app) error {
 	keys := newKeyboard(a.stdin)
 	c.keyboard = keys
 	interrupt := a.nextInterrupt()
+	conclude := func(result messages.Result, err error) error {
+		interrupt = a.nextInterrupt() // before the user hears that the turn is over
+		return c.conclude(result, err)
+	}
 	c.view.note(dim, "Session %s. Ctrl-C cancels a turn; Ctrl-D or /quit leaves.", a.Session)
-	if err := c.configure(ctx, status); err != nil {
-		return err
+	err = c.configure(ctx, status)
+	if err == nil && (status.State == actors.Running || status.State == actors.AwaitingApproval) {
+		err = conclude(c.follow(ctx, interrupt, ""))
 	}
-	if status.State == actors.Running || status.State == actors.AwaitingApproval {
-		if err := c.conclude(c.follow(ctx, interrupt, "")); err != nil {
-			return err
-		}
-	}
-	for {
-		interrupt = a.nextInterrupt()
+	for err == nil {
 		if keys.terminal {
 			a.stderr.printf(bold, "\n> ")
 		}
-		text, err := keys.read(ctx, interrupt)
-		if err != nil && keys.terminal {
+		var text string
+		if text, err = keys.read(ctx, interrupt); err != nil && keys.terminal {
 			a.stderr.printf(plain, "\n")
 		}
 		switch command := strings.TrimSpace(text); {
 		case errors.Is(err, errNoMoreInput) || command == "/quit" || command == "/exit":
 			return nil
 		case errors.Is(err, errInterrupted):
+			interrupt, err = a.nextInterrupt(), nil
 			c.view.note(dim, "No turn is running. Ctrl-D or /quit leaves.")
-			err = nil
 		case err != nil || command == "":
 		case command == "/compact":
-			err = c.conclude(c.turn(ctx, interrupt, messages.CompactNow{}))
+			err = conclude(c.turn(ctx, interrupt, messages.CompactNow{}))
 		default:
-			err = c.conclude(c.turn(ctx, interrupt, messages.Send{Text: text}))
-		}
-		if err != nil {
-			return err
+			err = conclude(c.turn(ctx, interrupt, messages.Send{Text: text}))
 		}
 	}
+	return err
 }
 
 // conclude reports how a turn ended, and returns an error if the chat cannot go on.

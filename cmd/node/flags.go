@@ -11,6 +11,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/quire/quire/actors/mcptools"
 	"github.com/quire/quire/door"
 	"github.com/quire/quire/persistence"
 )
@@ -43,6 +44,8 @@ type flags struct {
 
 	JSON     bool   `group:"Output" name:"json" help:"Print results as JSON."`
 	LogLevel string `group:"Output" placeholder:"LEVEL" enum:"debug,info,warn,error," default:"" help:"debug, info, warn or error (default: warn, and info for serve)."`
+
+	servers []mcptools.Server // those of MCP
 }
 
 func providerNames() string {
@@ -83,6 +86,13 @@ func (f *flags) settle(parsed *kong.Context) error {
 	}
 	if f.Store == "" {
 		f.Data = cmp.Or(f.Data, defaultDataFolder)
+	}
+	for _, line := range f.MCP {
+		server, err := parseServer(line)
+		if err != nil {
+			return fmt.Errorf("--mcp: %w", err)
+		}
+		f.servers = append(f.servers, server)
 	}
 	for _, pattern := range f.NeedsApproval {
 		if _, err := path.Match(pattern, ""); err != nil {

@@ -18,15 +18,18 @@ import (
 // patience bounds every wait. Only a test that fails reaches it.
 const patience = 90 * time.Second
 
-// roleVariable makes the test binary act as quire.
+// roleVariable makes the test binary act as quire, or as an MCP server.
 const roleVariable = "NODE_TEST_ROLE"
 
 func TestMain(m *testing.M) {
-	if os.Getenv(roleVariable) == "quire" {
+	switch os.Getenv(roleVariable) {
+	case "quire":
 		main()
-		return
+	case "stamps":
+		serveStamps(os.Args[1])
+	default:
+		os.Exit(m.Run())
 	}
-	os.Exit(m.Run())
 }
 
 // shell starts quire as real processes, in a folder of their own, with none of the caller's keys or settings.

@@ -18,14 +18,7 @@ import (
 
 // connect starts the MCP servers that the flags name, if any.
 func (a *app) connect(ctx context.Context) (*mcptools.Toolset, error) {
-	config := mcptools.Config{StartTimeout: a.MCPTimeout, CallTimeout: a.MCPTimeout, Logger: a.log}
-	for _, line := range a.MCP {
-		server, err := parseServer(line)
-		if err != nil {
-			return nil, usagef("--mcp: %w", err)
-		}
-		config.Servers = append(config.Servers, server)
-	}
+	config := mcptools.Config{Servers: a.servers, StartTimeout: a.MCPTimeout, CallTimeout: a.MCPTimeout, Logger: a.log}
 	if a.MCPConfig != "" {
 		file, err := os.Open(a.MCPConfig)
 		if err != nil {
