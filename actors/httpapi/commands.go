@@ -123,7 +123,7 @@ func (x *exchange) importRows() error {
 	if err = x.w.blame(err); err != nil {
 		return err
 	}
-	return x.acknowledge(x.session, messages.Import{ID: x.query.Get("id"), Rows: rows}, http.StatusOK)
+	return x.acknowledge(x.session, messages.Import{ID: x.query.Get("command"), Rows: rows}, http.StatusOK)
 }
 
 func (x *exchange) attach() error {
