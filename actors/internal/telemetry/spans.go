@@ -100,11 +100,9 @@ func (s Span) Leave() {
 func (r *Recorder) StartAttempt(ctx context.Context, session string, model messages.Origin, attempt int) Span {
 	_, s := r.start(ctx, "chat", model.Model, session, trace.WithSpanKind(trace.SpanKindClient))
 	if s.span.IsRecording() {
-		s.span.SetAttributes(
-			attribute.String("gen_ai.provider.name", providerName(model.Provider)),
-			attribute.String("gen_ai.request.model", model.Model),
-			attribute.Int("http.request.resend_count", attempt-1),
-		)
+		provider, name := attribute.String("gen_ai.provider.name", providerName(model.Provider)), attribute.String("gen_ai.request.model", model.Model)
+		s.span.SetAttributes(provider, name, attribute.Int("http.request.resend_count", attempt-1))
+		trace.SpanFromContext(ctx).SetAttributes(provider, name) // the turn's, which could not know them at its start
 	}
 	return s
 }
