@@ -34,16 +34,18 @@ func TestPostgreSQL(t *testing.T) {
 			storetest.Durable(func(t *testing.T, _ persistence.Store) persistence.Store { return database{t, server.URL()}.open() }))
 	})
 	for name, test := range map[string]func(database){
-		"NodesMigrateTogether":          nodesMigrateTogether,
-		"MigrationsAreAtomicAndOrdered": migrationsAreAtomicAndOrdered,
-		"ReadOnly":                      readOnly,
-		"ClaimWaitsForARenewal":         claimWaitsForARenewal,
-		"RenewPassesAFullPool":          renewPassesAFullPool,
-		"FrozenClientHoldsNoLock":       frozenClientHoldsNoLock,
-		"PartitionTimesOutAndHeals":     partitionTimesOutAndHeals,
-		"DamageIsReported":              damageIsReported,
-		"NothingIsLeftBehind":           nothingIsLeftBehind,
-		"PasswordsStayOutOfErrors":      passwordsStayOutOfErrors,
+		"NodesMigrateTogether":           nodesMigrateTogether,
+		"MigrationsAreAtomicAndOrdered":  migrationsAreAtomicAndOrdered,
+		"ReadOnly":                       readOnly,
+		"ClaimWaitsForARenewal":          claimWaitsForARenewal,
+		"RenewPassesAFullPool":           renewPassesAFullPool,
+		"FrozenClientHoldsNoLock":        frozenClientHoldsNoLock,
+		"PartitionTimesOutAndHeals":      partitionTimesOutAndHeals,
+		"DamageIsReported":               damageIsReported,
+		"NothingIsLeftBehind":            nothingIsLeftBehind,
+		"PasswordsStayOutOfErrors":       passwordsStayOutOfErrors,
+		"MembersLastAsLongAsTheirLeases": membersLastAsLongAsTheirLeases,
+		"ParcelsAreTakenOnceOrExpire":    parcelsAreTakenOnceOrExpire,
 	} {
 		t.Run(name, func(t *testing.T) { test(empty(t)) })
 	}
