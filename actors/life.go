@@ -80,7 +80,7 @@ func (n *Node) beginLife(ctx context.Context) (*life, error) {
 	}
 	started := make(chan struct{})
 	if n.config.Cluster != nil {
-		member, err := n.config.Cluster.Join(ctx, link.Life{Owner: l.owner, Context: l.ctx, Local: l, Started: started})
+		member, err := n.config.Cluster.Join(ctx, link.Life{Owner: l.owner, Context: l.ctx, Alive: l.alive, Local: l, Started: started})
 		if err != nil {
 			l.end()
 			l.resign()
@@ -189,11 +189,12 @@ func (n *Node) notServing() *messages.Error {
 // adoptOrphans wakes the unfinished sessions that no live node has: those of an
 // earlier process, and on a shared store those of any node that dies later.
 func (l *life) adoptOrphans() {
-	for {
+	for failing := false; ; {
 		found, err := l.wakeOrphans()
-		if err != nil && l.ctx.Err() == nil {
+		if err != nil && !failing && l.ctx.Err() == nil {
 			l.config.Logger.Warn("cannot look for unfinished sessions", "error", err)
 		}
+		failing = err != nil
 		if !found && err == nil && !l.leased() || !pause(l.ctx, min(l.config.LeaseTime/10, time.Second)) || l.stopping.Err() != nil {
 			return
 		}

@@ -65,6 +65,7 @@ func BenchmarkRecovery(b *testing.B) {
 func BenchmarkSpread(b *testing.B) {
 	const sessions, clients = 3000, 30
 	var worst, rate float64
+	var processor time.Duration
 	for b.Loop() {
 		f, nodes := benchFleet(b, obey)
 		began := time.Now()
@@ -87,11 +88,13 @@ func BenchmarkSpread(b *testing.B) {
 		for _, n := range nodes {
 			worst = max(worst, math.Abs(counts[n.address]/(sessions/3)-1))
 			n.stop()
+			processor += n.cmd.ProcessState.UserTime() + n.cmd.ProcessState.SystemTime()
 		}
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(100*worst, "worst-%-from-even")
-	b.ReportMetric(rate, "new-sessions/s")
+	b.ReportMetric(rate, "turns/s")
+	b.ReportMetric(float64(processor.Microseconds())/float64(b.N*sessions), "node-CPU-µs/turn")
 }
 
 // BenchmarkStep times a turn of one step, asked on the session's own node and on another by turns.

@@ -180,7 +180,7 @@ func FuzzEnvelope(f *testing.F) {
 		if letter.Reply {
 			answer, err = open[reply](t.Context(), noParcels{}, letter)
 		} else if r, err = open[request](t.Context(), noParcels{}, letter); err == nil {
-			h := host{life: link.Life{Context: t.Context(), Local: reencoder{t}, Started: started}}
+			h := host{life: link.Life{Alive: func() bool { return true }, Local: reencoder{t}, Started: started}}
 			answer, err = h.carryOut(t.Context(), time.Minute, r)
 		}
 		if _, typed := err.(*messages.Error); err != nil && !typed { //nolint:errorlint // it must be the error itself

@@ -55,13 +55,14 @@ func TestThawedOwnerWritesNothingAndStartsNoTool(t *testing.T) {
 			g.open() // the call for a tool now waits in the frozen node's socket
 
 			want(t, "answer", b.wait(session, receipt.ID).Text, "re: charged")
-			b.ask(session, "second")
-			stale := a.begin(Call{Method: "transcript", Session: session})
+			b.wait(session, b.do(session, messages.Send{ID: "second", Text: "second"}).ID)
+			stale, result := a.begin(Call{Method: "transcript", Session: session}), a.begin(Call{Method: "wait", Session: session, Text: "second"})
 			a.signal(syscall.SIGCONT)
 			want(t, "rows that the thawed node shows", len(succeeded(t, stale()).Rows), 6)
 			if oblivious {
 				a.awaitLog("an append was fenced")
 			} else {
+				want(t, "the result that it gives", succeeded(t, result()).Result.Text, "re: second")
 				a.awaitLog("has a lease again")
 			}
 			last := map[bool]*node{false: a, true: b}[oblivious]

@@ -119,6 +119,8 @@ func (r *trial) client(ctx context.Context, random *rand.Rand) {
 		if answer.Err == nil {
 			ask(r.history.answer(answer.Result.Text))
 			r.answers.Add(1)
+		} else {
+			ask(func(op *operation) { op.failure = answer.Err })
 		}
 	}
 }
@@ -246,7 +248,7 @@ func TestFaultsUnderLoadBreakNoPromise(t *testing.T) {
 	for _, op := range r.history.snapshot() {
 		switch {
 		case op.input != "" && !op.answered:
-			t.Errorf("input %s to %s was refused, or its turn failed", op.input, op.session)
+			t.Errorf("input %s to %s was not answered: %v", op.input, op.session, op.failure)
 		case op.input != "":
 			asks++
 		case op.answered:
@@ -341,6 +343,9 @@ func TestNodeCutFromDatabaseStopsBeforeTakeoverAndRejoins(t *testing.T) {
 	for i := range 10 {
 		other.ask(fmt.Sprint("new", i), "hello")
 	}
+	events := other.watch(session, "", messages.EventTurnEnded)
+	answer = cut.ask(session, "hello").Text
+	want(t, "events across the partition", shown(succeeded(t, events()).Events), answer)
 	want(t, "a command across the partition", refused().Err.Kind, messages.ErrUnavailable)
 	r.heal()
 	other.ask(session, "healed")

@@ -51,6 +51,7 @@ type operation struct {
 	acknowledged   bool
 	answered       bool
 	inputs         string
+	failure        *messages.Error
 }
 
 var listModel = porcupine.Model{

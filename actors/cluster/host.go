@@ -139,7 +139,8 @@ func (h *host) carryOut(ctx context.Context, hold time.Duration, r request) (ans
 	}
 	switch {
 	case err == nil:
-	case h.life.Context.Err() != nil:
+	case !h.life.Alive():
+		// Even "not found" may come from a log that another node has since added to.
 		err = errNoLease
 	case held.Err() != nil && ctx.Err() == nil:
 		err = errAgain.Errorf("the request was held for %v", hold)

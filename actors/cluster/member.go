@@ -124,7 +124,7 @@ func (m *member) watch(ctx context.Context, hold time.Duration, r request) (answ
 
 // at makes a request of a session's host, which it looks up again next time if this one fails.
 func (m *member) at(ctx context.Context, session string, ask func(*actor.PID) error) error {
-	if m.life.Context.Err() != nil {
+	if !m.life.Alive() {
 		return errNoLease
 	}
 	pid, err := m.lookup.locate(ctx, session)

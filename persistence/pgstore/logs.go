@@ -107,10 +107,20 @@ const (
 	listSessions = `
 		SELECT id, size, updated, unfinished FROM quire.sessions
 		WHERE id > $1 AND entries > 0 ORDER BY id LIMIT $2`
+	// Every node asks this several times a second, so it steps from one owner
+	// of unfinished sessions to the next, and reads only those of the dead.
 	listOrphans = `
-		SELECT id, size, updated, unfinished FROM quire.sessions s
-		WHERE id > $1 AND unfinished AND NOT EXISTS (SELECT FROM quire.owners o WHERE o.name = s.owner AND o.expires > now())
-		ORDER BY id LIMIT $2`
+		WITH RECURSIVE busy (name) AS (
+			SELECT min(owner) FROM quire.sessions WHERE unfinished
+			UNION ALL
+			SELECT (SELECT min(owner) FROM quire.sessions WHERE unfinished AND owner > name) FROM busy WHERE name IS NOT NULL
+		), orphans AS MATERIALIZED (
+			SELECT id, size, updated FROM quire.sessions WHERE unfinished AND owner IS NULL
+			UNION ALL
+			SELECT id, size, updated FROM quire.sessions WHERE unfinished AND owner = ANY (ARRAY(
+				SELECT name FROM busy WHERE (SELECT expires > now() FROM quire.owners o WHERE o.name = busy.name) IS NOT TRUE))
+		)
+		SELECT id, size, updated, true FROM orphans WHERE id > $1 ORDER BY id LIMIT $2`
 )
 
 // List implements [persistence.Store].

@@ -37,8 +37,9 @@ type Node struct {
 // Life is a node under one lease.
 type Life struct {
 	Owner string
-	// Context ends with the life.
+	// Context ends with the life. Alive turns false first, at the instant that the lease may have lapsed.
 	Context context.Context
+	Alive   func() bool
 	// Local acts on this node, whoever should have the session. It may be used once Started is closed.
 	Local   Sessions
 	Started <-chan struct{}

@@ -33,7 +33,7 @@ CREATE TABLE quire.sessions (
     unfinished boolean NOT NULL DEFAULT false,
     updated    timestamptz
 ) WITH (fillfactor = 80);
-CREATE INDEX sessions_unfinished ON quire.sessions (id) WHERE unfinished;
+CREATE INDEX sessions_unfinished ON quire.sessions (owner) WHERE unfinished;
 
 -- after and start are the log's entries and bytes before the batch.
 CREATE TABLE quire.batches (
