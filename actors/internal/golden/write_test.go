@@ -1,0 +1,131 @@
+package golden
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"flag"
+	"image"
+	"image/png"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/quire/quire/actors"
+	"github.com/quire/quire/actors/actortest"
+	"github.com/quire/quire/door"
+	"github.com/quire/quire/door/doortest"
+	"github.com/quire/quire/messages"
+	"github.com/quire/quire/persistence"
+	"github.com/quire/quire/persistence/filestore"
+	"github.com/quire/quire/persistence/pgstore"
+	"github.com/quire/quire/persistence/pgstore/pgtest"
+)
+
+var write = flag.String("write", "", "the name of a new folder of golden data, which sorts after the others")
+
+const (
+	mainSession   = "Main: café"
+	parkedSession = "parked"
+	firstCommand  = "first"
+)
+
+// script calls the tool that an input names after "use ", once.
+func script(r doortest.Request) doortest.Reply {
+	last := r.Last()
+	tool, isCall := strings.CutPrefix(last.Text, "use ")
+	switch {
+	case strings.Contains(last.Text, "Summarise the conversation above"):
+		return doortest.Say("work happened")
+	case !isCall || last.Role != "user":
+		return doortest.Say("ok")
+	}
+	arguments := map[string]string{"open_subtask": `{"name":"part"}`, "close_subtask": `{"summary":"done"}`, "delegate": `{"task":"help"}`}[tool]
+	if arguments == "" {
+		arguments = "{}"
+	}
+	return doortest.Reply{Reasoning: "hm", Calls: []doortest.Call{{Name: tool, Arguments: arguments}}, Usage: doortest.Usage{CacheRead: 3, CacheWrite: 2, Reasoning: 1}}
+}
+
+func start(t *testing.T, store persistence.Store, model string) *actortest.Node {
+	long := actors.NewTool("long", "", func(context.Context, struct{}) (string, error) { return strings.Repeat("line\n", 100), nil })
+	long.Untrusted = true
+	agent := actors.Agent{
+		Name: "main", System: "Be brief.", MaxToolOutput: 300,
+		Model: door.Model{Name: model, Effort: "high", Prices: door.Prices{Input: 3, Output: 15}},
+		Tools: append(actors.SubtaskTools(), long, actors.Subagent{Name: "delegate", Inherit: true}.Tool(),
+			actors.NewTool("pay", "", func(context.Context, struct{}) (string, error) { return "", errors.New("no funds") })),
+		NeedsApproval: func(call messages.ToolCall) bool { return call.Name == "pay" },
+	}
+	return actortest.Start(t, agent, script, actortest.FrozenClock(), actortest.Configure(func(c *actors.Config) { c.Store = store }))
+}
+
+func workload(t *testing.T, store persistence.Store) {
+	node := start(t, store, "scripted")
+	s := node.Session(mainSession)
+	row := func(i int) string { return s.Transcript()[i].Head().ID }
+	var picture bytes.Buffer
+	check(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 4, 3))))
+	file := must(node.Actors().Session(mainSession).Attach(t.Context(), "a.png", &picture))(t)
+
+	s.Do(messages.Import{Rows: []messages.Message{messages.System{Content: "Imported."}, messages.NewUser("old"), messages.Assistant{Content: "older"}}})
+	s.Wait(s.Do(messages.Send{ID: firstCommand, Text: "look 🙂", Attachments: []messages.Attachment{file}, Schema: []byte(`{"type":"object"}`), ToolChoice: "none"}))
+	for _, tool := range []string{"open_subtask", "long", "close_subtask", "delegate"} {
+		s.Ask("use " + tool)
+	}
+	paying := s.Do(messages.Send{Text: "use pay"})
+	call := s.Expect(messages.EventApproval).Call
+	s.Do(messages.Send{Text: "steer", Steer: true})
+	s.Do(messages.Send{Text: "use pay"})
+	s.Do(messages.Decide{CallID: call.ID, Allow: true, Arguments: "{ }", Reason: "fine"})
+	s.Wait(paying)
+	s.Expect(messages.EventApproval)
+	s.Do(messages.Cancel{})
+	s.Wait(s.Do(messages.CompactNow{}))
+	s.Do(messages.Pin{Row: row(1)})
+	s.Do(messages.Edit{Row: row(1), Text: "edited"})
+	s.Do(messages.Drop{Row: row(2)})
+	s.Do(messages.Configure{System: new("Be kind."), RenewBudget: true})
+	s.Ask("a dead end")
+	s.Do(messages.Select{Row: row(len(s.Transcript()) - 3)})
+	s.Ask("another way")
+
+	fork := node.Session(parkedSession)
+	fork.Do(messages.Fork{From: mainSession})
+	fork.Do(messages.Send{Text: "use pay"})
+	fork.Expect(messages.EventApproval)
+
+	interrupted := node.Session("interrupted")
+	node.CrashAfter(func(e messages.Event) bool { return e.Kind == messages.EventToolStarted })
+	receipt := interrupted.Do(messages.Send{Text: "use long"})
+	node.Restart()
+	interrupted.Wait(receipt)
+	node.CrashAfter(func(e messages.Event) bool { return e.Kind == messages.EventToolStarted })
+	interrupted.Do(messages.Send{Text: "use long"})
+	node.Restart(actortest.Configure(func(c *actors.Config) { c.ResumeOnDemand = true }))
+	node.Stop()
+}
+
+func TestWrite(t *testing.T) {
+	if *write == "" {
+		t.Skip("it runs only with -write")
+	}
+	release := filepath.Join("testdata", *write)
+	check(t, os.MkdirAll("testdata", 0o755))
+	check(t, os.Mkdir(release, 0o755))
+	files := closing(t, must(filestore.Open(filepath.Join(release, "folder")))(t))
+	workload(t, files)
+	check(t, os.WriteFile(filepath.Join(release, "content.json"), content(t, files), 0o644))
+
+	url := pgtest.New(t).URL()
+	database := closing(t, must(pgstore.Open(t.Context(), url))(t))
+	for _, info := range must(files.List(t.Context(), persistence.Query{}))(t) {
+		check(t, persistence.Copy(t.Context(), database, files, info.ID))
+	}
+	dump := must(exec.Command("pg_dump", "--no-owner", "--inserts", url).Output())(t)
+	// Lines that begin with a backslash are for psql alone.
+	check(t, os.WriteFile(filepath.Join(release, "postgres.sql"), regexp.MustCompile(`(?m)^\\.*\n`).ReplaceAll(dump, nil), 0o644))
+}
