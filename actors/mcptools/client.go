@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -61,9 +62,22 @@ type connection struct {
 	abort context.CancelCauseFunc
 	// ended is closed once the session is over, and all that it held is freed.
 	ended chan struct{}
-	calls atomic.Int64
 	// suspect says that a call has failed since the server last answered a ping.
 	suspect atomic.Bool
+	// calls has the *context.Context of each call in progress as a key.
+	calls sync.Map
+}
+
+// inProgress counts the calls by their contexts, because the next call can come before an abandoned one has returned.
+func (n *connection) inProgress() (awaited, abandoned int) {
+	for key := range n.calls.Range {
+		if ctx := *key.(*context.Context); ctx.Err() == nil {
+			awaited++
+		} else {
+			abandoned++
+		}
+	}
+	return awaited, abandoned
 }
 
 // close gives the connection up, and waits for its process to end.
@@ -181,10 +195,11 @@ func (c *client) call(ctx context.Context, tool string, arguments json.RawMessag
 	if err != nil {
 		return nil, c.blame(fmt.Errorf("the call was not sent: %w", err))
 	}
-	defer n.calls.Add(-1)
-	ctx, done := n.within(ctx)
+	sending, done := n.within(ctx)
 	defer done()
-	result, err := n.session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: arguments})
+	n.calls.Store(&ctx, nil)
+	defer n.calls.Delete(&ctx)
+	result, err := n.session.CallTool(sending, &mcp.CallToolParams{Name: tool, Arguments: arguments})
 	if err == nil {
 		return result, nil
 	}
@@ -192,10 +207,10 @@ func (c *client) call(ctx context.Context, tool string, arguments json.RawMessag
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && (refusal.Code == jsonrpc.CodeInvalidParams || unknownMethod(err)) {
 		return nil, c.blame(fmt.Errorf("it refused the call: %s", refusal.Message))
 	}
-	return nil, c.blame(fmt.Errorf("%w. The call may or may not have taken effect, and was not sent again", cmp.Or(context.Cause(ctx), err)))
+	return nil, c.blame(fmt.Errorf("%w. The call may or may not have taken effect, and was not sent again", cmp.Or(context.Cause(sending), err)))
 }
 
-// acquire returns a connection that is thought to work, with one more call counted.
+// acquire returns a connection that is thought to work.
 func (c *client) acquire(ctx context.Context) (*connection, error) {
 	select {
 	case c.turn <- struct{}{}:
@@ -206,7 +221,7 @@ func (c *client) acquire(ctx context.Context) (*connection, error) {
 	if err := context.Cause(c.ctx); err != nil {
 		return nil, err
 	}
-	if c.conn != nil && (c.conn.ctx.Err() != nil || c.conn.suspect.Swap(false) && !c.answers(c.conn)) {
+	if c.conn != nil && !c.works(c.conn) {
 		c.conn.close(errors.New("it stopped answering"))
 		c.conn = nil
 	}
@@ -217,17 +232,23 @@ func (c *client) acquire(ctx context.Context) (*connection, error) {
 		}
 		c.conn = conn
 	}
-	c.conn.calls.Add(1)
 	return c.conn, nil
 }
 
-// answers tells a server that failed one call from one that is dead or stuck.
-func (c *client) answers(n *connection) bool {
+// works tells a server that failed one call from one that is dead or stuck.
+func (c *client) works(n *connection) bool {
 	const longestPing = 5 * time.Second
+	if n.ctx.Err() != nil {
+		return false
+	}
+	awaited, abandoned := n.inProgress()
+	if abandoned == 0 && !n.suspect.Swap(false) {
+		return true
+	}
 	ctx, cancel := context.WithTimeout(n.ctx, min(longestPing, c.callTimeout/2))
 	defer cancel()
 	err := n.session.Ping(ctx, nil)
-	busy := errors.Is(err, context.DeadlineExceeded) && n.calls.Load() > 0
+	busy := errors.Is(err, context.DeadlineExceeded) && awaited > 0
 	return err == nil || unknownMethod(err) || busy
 }
 

@@ -24,14 +24,14 @@ func TestServersThatHangOrDieLeaveTheRestWorking(t *testing.T) {
 	w := newWitness(t)
 	set := connect(t, mcptools.Config{
 		Servers:      []mcptools.Server{w.server("mute", "stubborn"), w.server("slow", "plain"), w.server("dying", "parent"), w.server("healthy", "plain")},
-		StartTimeout: 5 * time.Second, CallTimeout: 4 * time.Second,
+		StartTimeout: 8 * time.Second, CallTimeout: 6 * time.Second,
 	})
-	if err := set.Err(); err == nil || err.Error() != "MCP server mute: it did not start within 5s" {
+	if err := set.Err(); err == nil || err.Error() != "MCP server mute: it did not start within 8s" {
 		t.Fatalf("Err() = %v", err)
 	}
 	a := newAgent(t, set)
 	a.succeeds("healthy__echo", `{"text":"a"}`, "echo:a")
-	a.fails("slow__silent", `{}`, "timed out after 4s")
+	a.fails("slow__silent", `{}`, "timed out after 6s")
 	// Not a timeout, although a child of the server still holds its output.
 	a.fails("dying__exit", `{}`, "its process ended (exit status 7). The call may or may not have taken effect")
 	a.succeeds("slow__echo", `{"text":"b"}`, "echo:b")
@@ -50,7 +50,7 @@ func TestServersThatHangOrDieLeaveTheRestWorking(t *testing.T) {
 func TestAServerThatIsStuckIsReplaced(t *testing.T) {
 	t.Parallel()
 	w := newWitness(t)
-	a := newAgent(t, connect(t, mcptools.Config{Servers: []mcptools.Server{w.server("", "plain")}, CallTimeout: 10 * time.Second}))
+	a := newAgent(t, connect(t, mcptools.Config{Servers: []mcptools.Server{w.server("", "plain")}}))
 	receipt, err := a.session.Do(t.Context(), messages.Send{Text: "freeze {}"})
 	must(t, err)
 	w.expect("called freeze", 1)

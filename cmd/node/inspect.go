@@ -68,7 +68,7 @@ const (
 	rowsAtStart, rowsAtEnd = 3, 20
 	largestSpans           = 20
 	deepestBranch          = 16
-	previewWidth           = 56
+	previewWidth, widestID = 56, 16
 )
 
 // tree draws rows. A line of descent stays in one column, and only the branches off it are indented.
@@ -76,12 +76,14 @@ type tree struct {
 	out      *screen
 	children map[string][]actors.TreeRow
 	all      bool
+	idWidth  int
 }
 
 func drawTree(out *screen, rows []actors.TreeRow, all bool) {
 	t := tree{out: out, children: map[string][]actors.TreeRow{}, all: all}
 	for _, row := range rows {
 		t.children[row.Parent] = append(t.children[row.Parent], row)
+		t.idWidth = max(t.idWidth, min(len(row.ID), widestID))
 	}
 	out.printf(bold, "\nRows")
 	out.printf(dim, "  ● in the context  ○ only in the transcript  · on another branch\n")
@@ -134,7 +136,7 @@ func (t tree) drawRow(indent string, row actors.TreeRow) {
 	case row.Selected:
 		mark = "○"
 	}
-	t.out.printf(look, "%s%s %s  %s\n", indent, mark, oneLine(row.ID, 200), describeRow(row.Row))
+	t.out.printf(look, "%s%s %-*s  %s\n", indent, mark, t.idWidth, oneLine(row.ID, 200), describeRow(row.Row))
 }
 
 func describeRow(row actors.Row) string {

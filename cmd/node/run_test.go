@@ -117,7 +117,7 @@ func TestWrongUsageExitsWithTwoAndTouchesNothing(t *testing.T) {
 	for text, args := range map[string][]string{
 		"expected one of":            {},
 		"unexpected argument runn":   {"runn"},
-		"unknown flag --modle":       {"run", "hi", "--modle", "m"},
+		"unknown flag --bogus":       {"run", "hi", "--bogus", "m"},
 		"<prompt>":                   {"run"},
 		"the prompt is empty":        {"run", "-"},
 		`unknown provider "opnai"`:   {"run", "hi", "--provider", "opnai"},

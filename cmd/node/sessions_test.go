@@ -49,6 +49,12 @@ func TestImportTakesOpenAIMessagesWholeOrNotAtAll(t *testing.T) {
 	sh.fails(1, "line 3", "import", "bad.jsonl", "--session", "s")
 	sh.fails(1, "missing.json", "import", "missing.json", "--session", "s")
 	sh.holds("s", "hi", "hello")
+
+	// However poor a history is, a strict provider takes the next request.
+	sh.provider(obedient)
+	sh.write("poor.jsonl", `{"$kind":"assistant","id":"final","createdAt":"","pinned":false,"content":"","toolCalls":[{"id":"","name":"","argumentsJson":"{"}]}`)
+	sh.ok("import", "poor.jsonl", "--session", "s")
+	sh.ok("run", "go on", "--session", "s")
 }
 
 func TestForkKeepsItsRowAndOutlivesItsParent(t *testing.T) {
@@ -142,7 +148,7 @@ func TestInspectDrawsBranchesAndTheContext(t *testing.T) {
 	sh.ok("import", "small.jsonl")
 	sh.ok("import", "large.jsonl")
 	shown := sh.ok("inspect")
-	wantText(t, shown, "Session s: idle", "● u1  user      question 1\n", "⋮ 38 rows", "41 smaller spans")
+	wantText(t, shown, "Session s: idle", "● u1 ", "user      question 1\n", "⋮ 38 rows", "41 smaller spans")
 	for line := range strings.Lines(shown) {
 		if full := strings.HasPrefix(line, strings.Repeat("█", 20)); strings.HasPrefix(line, "█") && full != strings.Contains(line, "the big one") {
 			t.Errorf("the bar %q is out of proportion", line)
