@@ -4,6 +4,8 @@ import (
 	"flag"
 	"fmt"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -20,12 +22,17 @@ var (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func forEachSeed(t *testing.T, simulate func(t *testing.T, seed uint64)) {
-	for seed := *first; seed < *first+*seeds; seed++ {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			t.Parallel()
-			simulate(t, seed)
+	// Not t.Parallel, which would keep every finished seed's nodes in memory.
+	var workers sync.WaitGroup
+	var next atomic.Uint64
+	for range 3 {
+		workers.Go(func() {
+			for i := next.Add(1) - 1; i < *seeds; i = next.Add(1) - 1 {
+				t.Run(fmt.Sprint(*first+i), func(t *testing.T) { simulate(t, *first+i) })
+			}
 		})
 	}
+	workers.Wait()
 }
 
 // The same workload runs undisturbed in memory, and on files with restarts,
