@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -71,11 +72,12 @@ func (n *Node) beginLife(ctx context.Context) (*life, error) {
 	l := &life{Node: n, owner: rand.Text(), born: time.Now(), emptied: make(chan struct{})}
 	l.ctx, l.end = context.WithCancel(n.deadline)
 	l.sessions = l
-	if err := l.renew(ctx); err != nil {
+	first := l.renew(ctx)
+	if first.err != nil {
 		l.end()
-		return nil, err
+		return nil, first.err
 	}
-	if l.leased() {
+	if l.expires.Store(first.expires); l.leased() {
 		l.calls.Go(l.keepLease)
 	}
 	started := make(chan struct{})
@@ -140,38 +142,50 @@ func (l *life) alive() bool {
 	return l.ctx.Err() == nil && int64(time.Since(l.born)) < l.expires.Load()
 }
 
-func (l *life) renew(ctx context.Context) error {
+// renewal is the outcome of asking for the lease.
+type renewal struct {
+	expires int64 // as in life, and zero after an error
+	err     error
+}
+
+func (l *life) renew(ctx context.Context) renewal {
 	asked := time.Since(l.born)
 	granted, err := l.config.Store.Renew(ctx, l.owner, l.config.LeaseTime)
 	switch {
 	case err != nil:
+		return renewal{err: err}
 	case granted == persistence.Forever:
-		l.expires.Store(math.MaxInt64)
-	default:
-		// The store's count began after we asked, and a tenth is left for stopping.
-		l.expires.Store(int64(asked + granted - granted/10))
+		return renewal{expires: math.MaxInt64}
 	}
-	return err
+	// The store's count began after we asked, and a tenth is left for stopping.
+	return renewal{expires: int64(asked + granted - granted/10)}
 }
 
-// keepLease renews the lease until the life ends, and ends the life if it cannot.
+// keepLease renews the lease until the life ends, and ends the life on time if
+// it cannot. A slow renewal may yet succeed, so the next starts beside it.
 func (l *life) keepLease() {
+	const atOnce = 3
+	renewals, ticks := make(chan renewal, atOnce), time.Tick(max(l.config.LeaseTime/6, 1))
 	var err error
-	for l.alive() && !errors.Is(err, persistence.ErrFenced) {
-		ctx, cancel := context.WithDeadline(l.ctx, l.born.Add(time.Duration(l.expires.Load())))
-		stop := context.AfterFunc(ctx, l.end) // on time even if the store hangs
-		if pause(ctx, l.config.LeaseTime/6) {
-			attempt, cancel := context.WithTimeout(ctx, l.config.LeaseTime/2)
-			err = l.renew(attempt)
-			cancel()
+	for asking := 0; l.alive() && !errors.Is(err, persistence.ErrFenced); {
+		select {
+		case <-ticks:
+			if asking < atOnce {
+				asking++
+				l.calls.Go(func() { renewals <- l.renew(l.ctx) })
+			}
+		case r := <-renewals:
+			if asking, err = asking-1, r.err; l.alive() {
+				l.expires.Store(max(l.expires.Load(), r.expires))
+			}
+		case <-time.After(time.Duration(l.expires.Load()) - time.Since(l.born)):
+		case <-l.ctx.Done():
 		}
-		stop()
-		cancel()
 	}
 	l.end()
 	if l.stopping.Err() == nil && l.supervisor.Load() != nil {
 		l.telemetry.LeaseLoss.Inc()
-		l.config.Logger.Warn("the node lost its lease and stops its sessions", "error", err)
+		l.config.Logger.Warn("the node lost its lease and stops its sessions", "error", cmp.Or(err, errors.New("no renewal came in time")))
 	}
 }
 

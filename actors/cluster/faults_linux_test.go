@@ -49,10 +49,10 @@ type trial struct {
 	clients         sync.WaitGroup
 }
 
-func newTrial(t *testing.T, script doortest.Script, oblivious bool) *trial {
+func newTrial(t *testing.T, lease time.Duration, script doortest.Script, oblivious bool) *trial {
 	r := &trial{network: newNetwork(t, nodeCount), random: rand.New(rand.NewPCG(*faultSeed, 0)), history: history{start: time.Now()}}
 	r.server = pgtest.New(t)
-	r.fleet = newFleetOn(t, r.server.URL(), shortLease, script)
+	r.fleet = newFleetOn(t, r.server.URL(), lease, script)
 	authority := newAuthority(t)
 	for i := range r.nodes {
 		s := r.spec
@@ -214,7 +214,7 @@ func TestFaultsUnderLoadBreakNoPromise(t *testing.T) {
 	if t.Parallel(); !sandboxed(t) {
 		return
 	}
-	r := newTrial(t, recount, false)
+	r := newTrial(t, shortLease, recount, false)
 	r.startLoad()
 	applied, total := map[string]int{}, 0
 	for total < *faultCount {
@@ -281,7 +281,7 @@ func TestCheckerFailsWithoutFencing(t *testing.T) {
 	if t.Parallel(); !sandboxed(t) {
 		return
 	}
-	r := newTrial(t, recount, true)
+	r := newTrial(t, shortLease, recount, true)
 	conn, err := pgx.Connect(t.Context(), r.server.URL())
 	check(t, err)
 	_, err = conn.Exec(t.Context(), unfencedAppend)
@@ -313,7 +313,7 @@ func TestNodeCutFromDatabaseStopsBeforeTakeoverAndRejoins(t *testing.T) {
 	}
 	g := newGate()
 	var first atomic.Pointer[context.Context]
-	r := newTrial(t, func(request doortest.Request) doortest.Reply {
+	r := newTrial(t, 0, func(request doortest.Request) doortest.Reply {
 		if ctx := request.Context(); first.CompareAndSwap(nil, &ctx) {
 			g.pass(request)
 		}

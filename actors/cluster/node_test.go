@@ -1,3 +1,5 @@
+//go:build unix
+
 package cluster_test
 
 import (
@@ -147,9 +149,7 @@ func runNode(encoded string) error {
 	server.ServeConn(duplex{input, os.Stdout})
 	<-ended
 	return errors.Join(err, config.Store.Close(), goleak.Find(
-		// Proto.Actor's dead-letter throttle ends by itself within a second.
-		goleak.IgnoreAnyFunction("github.com/asynkron/protoactor-go/actor.NewThrottle.func1.1"),
-		// So does pgx's farewell on a connection whose query was cancelled.
+		// pgx gives itself some seconds to close a connection whose query was cancelled.
 		goleak.IgnoreAnyFunction("github.com/jackc/pgx/v5/pgconn.(*PgConn).asyncClose.func1"),
 	))
 }

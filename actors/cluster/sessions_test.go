@@ -1,3 +1,5 @@
+//go:build unix
+
 package cluster_test
 
 import (
@@ -18,9 +20,10 @@ import (
 // shown returns the text that a client would show after some events.
 func shown(events []messages.Event) (text string) {
 	for _, event := range events {
-		if event.Kind == messages.EventDiscard {
+		switch event.Kind {
+		case messages.EventDiscard:
 			text = ""
-		} else if event.Kind == messages.EventText {
+		case messages.EventText:
 			text += event.Text
 		}
 	}
