@@ -11,7 +11,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
 
 	"github.com/quire/quire/actors"
@@ -37,6 +39,7 @@ func TestInspectorInABrowser(t *testing.T) {
 	proceed := make(chan struct{})
 	echo := actors.NewTool("echo", "", func(_ context.Context, in struct{ Text string }) (string, error) { return in.Text, nil })
 	agent := actors.Agent{Tools: []actors.Tool{echo}, NeedsApproval: func(messages.ToolCall) bool { return true }}
+	agent.Model.MinBackoff, agent.Model.MaxBackoff = time.Hour, time.Hour
 	node := actortest.Start(t, agent, func(r doortest.Request) doortest.Reply {
 		switch last := r.Last(); {
 		case last.Text == "stream":
@@ -45,6 +48,8 @@ func TestInspectorInABrowser(t *testing.T) {
 					await(r.Context(), proceed)
 				}
 			}}
+		case last.Text == "overload":
+			return doortest.Reply{Text: "partial and never finished", Fault: doortest.StreamError(doortest.Overloaded, 1)}
 		case last.Text == "fail":
 			return doortest.Reply{Fault: doortest.HTTPError(doortest.Auth)}
 		case last.Role == "user" && strings.HasPrefix(last.Text, "use "):
@@ -187,6 +192,26 @@ func TestInspectorInABrowser(t *testing.T) {
 		b.sees("#attached", "a & b.png")
 		b.enter("#text", "look")
 		b.until(`document.querySelector("#rows img")?.naturalWidth === 30`)
+	})
+
+	step("export", "saved", func(t *testing.T, s *service, b *tab) {
+		s.ask("saved", "hello")
+		dir := t.TempDir()
+		_, err := chromedp.CallBrowser(b.ctx, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: dir})
+		check(t, err)
+		b.click("#export", "")
+		for saved := []byte{}; string(saved) != s.call("GET /v1/sessions/saved/transcript", "").body; time.Sleep(20 * time.Millisecond) {
+			saved, _ = os.ReadFile(filepath.Join(dir, "saved.jsonl"))
+		}
+	})
+
+	step("a retry takes back its text", "retried", func(t *testing.T, s *service, b *tab) {
+		b.enter("#text", "overload")
+		b.sees("#notes", "Attempt 1 failed")
+		b.misses("#live", "partial")
+		b.click("#cancel", "")
+		b.sees("#notes", "The turn was cancelled.")
+		b.misses("#notes", "Attempt")
 	})
 
 	step("a long history and a long list", "many", func(t *testing.T, s *service, b *tab) {

@@ -1,6 +1,7 @@
 package httpapi_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -118,12 +119,21 @@ func TestMemoryBudgetUnloadsTheLeastRecentlyUsed(t *testing.T) {
 	equal(t, "messages sent after the reload", len(node.Requests()[2].Messages), 3)
 }
 
+func (s *service) stallUpload(headers ...string) answer {
+	s.t.Helper()
+	body, unsent := io.Pipe()
+	context.AfterFunc(s.ctx, func() { _ = unsent.Close() })
+	return s.do(s.request("POST /v1/sessions/a/messages", io.MultiReader(strings.NewReader(`{"text":"`), body), headers...))
+}
+
 func TestStalledUploadIsDropped(t *testing.T) {
 	t.Parallel()
-	s, _ := start(t, echoing, httpapi.Config{Limits: httpapi.Limits{StallTime: 300 * time.Millisecond}})
-	for credential, status := range map[string]int{"Bearer " + token: 408, "": 401} {
-		body, unsent := io.Pipe()
-		defer unsent.Close()
-		s.do(s.request("POST /v1/sessions/a/messages", io.MultiReader(strings.NewReader(`{"text":"`), body), "Authorization", credential)).is(status)
-	}
+	s, _ := start(t, echoing, httpapi.Config{Limits: httpapi.Limits{StallTime: 2 * time.Second}})
+	s.stallUpload().fails(408, "stalled for 2s")
+}
+
+func TestRefusalDoesNotWaitForTheBody(t *testing.T) {
+	t.Parallel()
+	s, _ := start(t, echoing, httpapi.Config{Limits: httpapi.Limits{StallTime: time.Hour}})
+	s.stallUpload("Authorization", "").is(401)
 }

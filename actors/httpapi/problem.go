@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 
 	"github.com/quire/quire/messages"
@@ -85,6 +86,9 @@ func (x *exchange) fail(err error) {
 		fallthrough
 	case http.StatusTooManyRequests:
 		header.Set("Retry-After", "1")
+	}
+	if x.r.ProtoMajor == 1 && !errors.Is(x.w.readErr, io.EOF) {
+		header.Set("Connection", "close") // or the server would wait for the body before it answers
 	}
 	header.Set("Content-Type", "application/problem+json")
 	x.w.WriteHeader(status)

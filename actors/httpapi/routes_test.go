@@ -16,6 +16,7 @@ import (
 	"github.com/quire/quire/actors/httpapi"
 	"github.com/quire/quire/door/doortest"
 	"github.com/quire/quire/messages"
+	"github.com/quire/quire/persistence/filestore"
 )
 
 func TestRepeatedIDIsNotASecondMessage(t *testing.T) {
@@ -263,4 +264,14 @@ func TestHealthReadinessAndMetrics(t *testing.T) {
 	probe("/healthz").is(200)
 	probe("/readyz").fails(503, "shutting down")
 	s.call("POST /v1/sessions/a/messages", `{"text":"hello"}`).fails(http.StatusServiceUnavailable, "shut down")
+}
+
+func TestStoreThatFailsMakesTheNodeUnreadyWithoutSayingWhy(t *testing.T) {
+	t.Parallel()
+	store, err := filestore.Open(t.TempDir())
+	check(t, err)
+	s, _ := start(t, echoing, httpapi.Config{}, actortest.Configure(func(c *actors.Config) { c.Store = store }))
+	s.call("GET /readyz", "").is(200)
+	check(t, store.Close())
+	equal(t, "the detail", s.call("GET /readyz", "").fails(503, "").Detail, "the node is not ready; its log has the cause")
 }

@@ -6,29 +6,27 @@ import (
 	"net/http"
 	"sync"
 
-	"golang.org/x/net/netutil"
-
 	"github.com/quire/quire/actors/httpapi"
 	"github.com/quire/quire/messages"
 )
 
 // serveSpareConnections are accepted past the limit, for one request each: to
-// be told 429, or to ask for health or metrics. Any more wait in the kernel's backlog.
+// be told 429, or to ask for health or metrics. Any more are closed at once.
 const serveSpareConnections = 256
 
 // serveConnections holds a server to a number of connections.
 type serveConnections struct {
 	limit int
 
-	mu       sync.Mutex
-	admitted map[net.Conn]bool
+	mu              sync.Mutex
+	admitted, spare map[net.Conn]bool
 }
 
 // serveSpare is the context key that marks a connection past the limit.
 type serveSpare struct{}
 
 func (s *serveConnections) serve(server *http.Server, listener net.Listener) error {
-	s.admitted = map[net.Conn]bool{}
+	s.admitted, s.spare = map[net.Conn]bool{}, map[net.Conn]bool{}
 	server.ConnContext, server.ConnState = s.opened, s.changed
 	api := server.Handler
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -37,7 +35,6 @@ func (s *serveConnections) serve(server *http.Server, listener net.Listener) err
 		}
 		api.ServeHTTP(w, r)
 	})
-	listener = netutil.LimitListener(listener, s.limit+serveSpareConnections)
 	if server.TLSConfig != nil {
 		return server.ServeTLS(listener, "", "")
 	}
@@ -47,11 +44,16 @@ func (s *serveConnections) serve(server *http.Server, listener net.Listener) err
 func (s *serveConnections) opened(ctx context.Context, conn net.Conn) context.Context {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.admitted) >= s.limit {
-		return context.WithValue(ctx, serveSpare{}, true)
+	switch {
+	case len(s.admitted) < s.limit:
+		s.admitted[conn] = true
+		return ctx
+	case len(s.spare) < serveSpareConnections:
+		s.spare[conn] = true
+	default:
+		_ = conn.Close()
 	}
-	s.admitted[conn] = true
-	return ctx
+	return context.WithValue(ctx, serveSpare{}, true)
 }
 
 func (s *serveConnections) changed(conn net.Conn, state http.ConnState) {
@@ -59,6 +61,7 @@ func (s *serveConnections) changed(conn net.Conn, state http.ConnState) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		delete(s.admitted, conn)
+		delete(s.spare, conn)
 	}
 }
 

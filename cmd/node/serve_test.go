@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -263,6 +264,23 @@ func TestServeHoldsToItsLimits(t *testing.T) {
 	events := s.open("GET /v1/sessions/a/events", "")
 	defer events.Body.Close()
 	wantText(t, s.call(429, "GET /v1/sessions/a/events", ""), "streams")
+	s.call(200, "GET /healthz", "", "Padding", strings.Repeat("x", 63<<10))
+	s.call(431, "GET /healthz", "", "Padding", strings.Repeat("x", 80<<10))
+}
+
+func TestServeUnloadsByMemoryAndByTime(t *testing.T) {
+	t.Parallel()
+	for flag, value := range map[string]string{"--memory-mib": "1", "--unload-after": "10ms"} {
+		sh := newShell(t)
+		sh.provider(obedient)
+		s := sh.serve(flag, value)
+		s.call(200, "POST /v1/sessions/a/import", `{"role":"user","content":"`+strings.Repeat("x", 1<<20)+`"}`)
+		for deadline := time.Now().Add(patience); !strings.Contains(s.call(200, "GET /metrics", ""), "\nquire_sessions_loaded 0\n"); time.Sleep(10 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatalf("with %s %s the session stays loaded", flag, value)
+			}
+		}
+	}
 }
 
 func TestServeAnswers429PastItsConnections(t *testing.T) {
@@ -270,17 +288,24 @@ func TestServeAnswers429PastItsConnections(t *testing.T) {
 	sh := newShell(t)
 	sh.provider(obedient)
 	s := sh.serve("--max-connections", "2")
-	var held []net.Conn
-	for range 2 {
-		conn, err := net.Dial("tcp", strings.TrimPrefix(s.url, "http://"))
-		if err != nil {
+	held := make([]net.Conn, 2+serveSpareConnections+1)
+	for i := range held {
+		var err error
+		if held[i], err = net.Dial("tcp", strings.TrimPrefix(s.url, "http://")); err != nil {
 			t.Fatal(err)
 		}
-		defer conn.Close()
+		defer held[i].Close()
+	}
+	for i, conn := range slices.Backward(held) {
 		_, _ = io.WriteString(conn, "GET /v1/sessions/a/events HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer "+s.token+"\r\n\r\n")
-		status, _ := bufio.NewReader(conn).ReadString('\n')
-		wantText(t, status, "200 OK")
-		held = append(held, conn)
+		switch status, _ := bufio.NewReader(conn).ReadString('\n'); {
+		case i < 2:
+			wantText(t, status, "200 OK")
+		case i < len(held)-1:
+			wantText(t, status, "429")
+		case status != "":
+			t.Errorf("the connection past the spare ones got %q", status)
+		}
 	}
 	wantText(t, s.call(429, "GET /v1/sessions", ""), "limit of 2 connections")
 	s.call(200, "GET /healthz", "")
