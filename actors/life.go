@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,10 +42,17 @@ type life struct {
 
 // newActorSystem silences Proto.Actor, whose logs hold whole messages. Our actors log their own failures.
 func newActorSystem() *actor.ActorSystem {
-	return actor.NewActorSystem(
+	system := actor.NewActorSystem(
 		actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }),
 		actor.WithDeadLetterThrottleInterval(time.Microsecond), // its goroutine would outlive the node by this long
 	)
+	// Its registry of actors is 32,768 maps, which come to hold 12 MB. One bucket of 32 is plenty.
+	registry := system.ProcessRegistry.LocalPIDs
+	for _, bucket := range registry.LocalPIDs[1:] {
+		bucket.IterCb(registry.LocalPIDs[0].Set)
+	}
+	registry.LocalPIDs = slices.Clone(registry.LocalPIDs[:1])
+	return system
 }
 
 // private marks our messages, so that a host's ActorSystem never logs one as a dead letter.

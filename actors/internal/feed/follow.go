@@ -34,10 +34,10 @@ func (h *Hub) Follow(ctx context.Context, session string, cursor messages.Cursor
 		r.resync()
 	}
 	defer f.follow()()
-	first, _ := f.look(true)
+	_, deletions := f.counts()
 	for r.err == nil {
 		s, change := f.look(true)
-		if s.deletions != first.deletions {
+		if s.deletions != deletions {
 			return f.deleted()
 		}
 		if r.catchUp(ctx, s); r.err == nil {

@@ -95,10 +95,10 @@ func (h *Hub) Wait(ctx context.Context, session, command string, unloaded func(l
 	f := h.Open(session)
 	defer f.Close()
 	var watch *turn.Watch
-	first, _ := f.look(false)
+	failures, deletions := f.counts()
 	for {
 		s, change := f.look(false)
-		if s.deletions != first.deletions {
+		if s.deletions != deletions {
 			return messages.Result{}, f.deleted()
 		}
 		log, err := s.log, error(nil)
@@ -114,7 +114,7 @@ func (h *Hub) Wait(ctx context.Context, session, command string, unloaded func(l
 		if end := watch.End(log); end != 0 {
 			return turn.ResultOf(session, log, end)
 		}
-		if s.failures != first.failures {
+		if s.failures != failures {
 			return messages.Result{}, s.failure
 		}
 		if !s.local {
@@ -127,6 +127,12 @@ func (h *Hub) Wait(ctx context.Context, session, command string, unloaded func(l
 			return messages.Result{}, err
 		}
 	}
+}
+
+// counts is for a reader to keep, instead of a snapshot that would hold the log in memory.
+func (f *Feed) counts() (failures, deletions int) {
+	s, _ := f.look(false)
+	return s.failures, s.deletions
 }
 
 func (f *Feed) deleted() error {
