@@ -139,6 +139,7 @@ type unreliable struct {
 func (u *unreliable) Append(ctx context.Context, claim persistence.Claim, batch persistence.Batch) error {
 	switch u.faults.IntN(150) {
 	case 0:
+		time.Sleep(2 * time.Millisecond) // a failing disk is slow, which lets anything published too early be seen
 		return syscall.EIO
 	case 1:
 		return errors.Join(u.Store.Append(ctx, claim, batch), syscall.EIO)
