@@ -70,6 +70,26 @@ func startOnFiles(t testing.TB, dir string, script doortest.Script, limits actor
 	return s
 }
 
+func TestSubscriberDoesNotHoldAnUnloadedSession(t *testing.T) {
+	const size = 2 << 20
+	s := startOnFiles(t, t.TempDir(), echoing, actors.Limits{LoadedSessions: 1})
+	s.ask("other", "hello")
+	before := liveBytes()
+	for s.call("POST /v1/sessions/a/import", `{"role":"user","content":"`+strings.Repeat("x", size)+`"}`).status == http.StatusTooManyRequests {
+		time.Sleep(time.Millisecond)
+	}
+	s.follow("a", string(as[actors.Status](s.call("GET /v1/sessions/a", "").is(200)).Cursor))
+	s.awaitMetric("quire_subscribers 1")
+	for s.call("POST /v1/sessions/other/cancel", "").status == http.StatusTooManyRequests {
+		time.Sleep(time.Millisecond)
+	}
+	for deadline := time.Now().Add(10 * time.Second); liveBytes()-before > size/2; {
+		if time.Now().After(deadline) {
+			t.Fatalf("%d bytes are still held", liveBytes()-before)
+		}
+	}
+}
+
 // wave holds every answer of one wave at its midpoint, until all are there.
 type wave struct {
 	arrived sync.WaitGroup
