@@ -162,7 +162,8 @@ func (s *sessionActor) commit(input turn.Input) ([]turn.Effect, error) {
 	if log.Len() == s.stored {
 		return effects, nil
 	}
-	ctx, cancel := context.WithTimeout(s.ctx, s.config.Limits.StoreTimeout)
+	// Given the whole log, memstore shares it and keeps no copy.
+	ctx, cancel := context.WithTimeout(context.WithValue(s.ctx, (*arena.View)(nil), log), s.config.Limits.StoreTimeout)
 	defer cancel()
 	began := time.Now()
 	err = s.config.Store.Append(ctx, s.claim, persistence.Batch{

@@ -20,8 +20,8 @@ const (
 // log is one session's frames. Filled bytes never change, so a copy of the
 // struct is a snapshot that can be read without a lock.
 type log struct {
-	chunks     [][]byte
-	room       int // unfilled bytes at the end of the last chunk
+	chunks     [][]byte // the first may be an arena's own bytes, which have no room
+	room       int      // unfilled bytes at the end of the last chunk
 	ends       []batchEnd
 	updated    time.Time
 	unfinished bool
@@ -39,8 +39,19 @@ func (l *log) end() batchEnd {
 	return l.ends[len(l.ends)-1]
 }
 
-func (l *log) append(batch persistence.Batch) {
-	end, rest := l.end(), batch.Frames
+// append adds a batch. If whole is the log with that batch at its end, its bytes take the place of ours.
+func (l *log) append(batch persistence.Batch, whole []byte) {
+	end := l.end()
+	if len(whole) == int(end.offset)+len(batch.Frames) && &whole[end.offset] == &batch.Frames[0] {
+		l.chunks, l.room = [][]byte{whole}, 0
+	} else {
+		l.copyIn(batch.Frames)
+	}
+	l.ends = append(l.ends, batchEnd{end.entry + arena.ID(batch.Count), end.offset + uint32(len(batch.Frames))})
+	l.updated, l.unfinished = time.Now(), batch.Unfinished
+}
+
+func (l *log) copyIn(rest []byte) {
 	if l.room > 0 {
 		last := l.chunks[len(l.chunks)-1]
 		n := copy(last[len(last)-l.room:], rest)
@@ -48,13 +59,11 @@ func (l *log) append(batch persistence.Batch) {
 	}
 	if len(rest) > 0 {
 		// Grow rounds up to the allocator's size class, which would be wasted otherwise.
-		chunk := slices.Grow([]byte(nil), max(len(rest), minChunk, min(int(end.offset/8), maxChunk)))
+		chunk := slices.Grow([]byte(nil), max(len(rest), minChunk, min(int(l.end().offset/8), maxChunk)))
 		chunk = chunk[:cap(chunk)]
 		l.room = len(chunk) - copy(chunk, rest)
 		l.chunks = append(l.chunks, chunk)
 	}
-	l.ends = append(l.ends, batchEnd{end.entry + arena.ID(batch.Count), end.offset + uint32(len(batch.Frames))})
-	l.updated, l.unfinished = time.Now(), batch.Unfinished
 }
 
 // frames copies out what follows an entry, if a batch ends with it.

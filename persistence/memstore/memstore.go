@@ -68,8 +68,8 @@ func (s *Store) Release(_ context.Context, claim persistence.Claim) error {
 	return nil
 }
 
-// Append implements [persistence.Store]. It copies the frames, since a slice
-// of an arena would keep the arena's whole buffer alive after it is outgrown.
+// Append implements [persistence.Store]. It shares the bytes of a node's
+// sessions, and copies the frames of any other caller.
 func (s *Store) Append(ctx context.Context, claim persistence.Claim, batch persistence.Batch) error {
 	if err := rules.CheckCall(ctx, claim.Session); err != nil {
 		return err
@@ -92,7 +92,9 @@ func (s *Store) Append(ctx context.Context, claim persistence.Claim, batch persi
 	if err := rules.CheckRoom(int64(l.end().offset), batch); err != nil {
 		return err
 	}
-	l.append(batch)
+	// The frames alone would keep each buffer alive after the arena has outgrown it, so a node sends the whole log along.
+	whole, _ := ctx.Value((*arena.View)(nil)).(arena.View)
+	l.append(batch, whole.Frames(0))
 	if !exists {
 		s.logs[claim.Session] = l
 	}

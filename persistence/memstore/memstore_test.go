@@ -1,8 +1,12 @@
 package memstore
 
 import (
+	"bytes"
+	"context"
+	"fmt"
 	"testing"
 
+	"github.com/quire/quire/arena"
 	"github.com/quire/quire/persistence"
 	"github.com/quire/quire/persistence/storetest"
 )
@@ -32,6 +36,30 @@ func TestFramesAreCopied(t *testing.T) {
 	clear(frames)
 	if log, err := s.Read(t.Context(), "s", 0); err != nil || string(log.Frames) != "kept" {
 		t.Fatalf("read %q, %v", log.Frames, err)
+	}
+}
+
+func TestAnArenaIsSharedOnlyIfItEndsWithTheBatch(t *testing.T) {
+	s, claim := claimed(t)
+	var log, other arena.Arena
+	for i := range arena.ID(300) {
+		for _, a := range []*arena.Arena{&log, &other} {
+			if _, err := arena.Append(a, arena.Kind{Type: arena.Receipt}, 0, fmt.Sprintf("%p", a)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		view, sent := log.View(), []arena.View{log.View(), other.View(), {}}[i%3]
+		ctx := context.WithValue(t.Context(), (*arena.View)(nil), sent)
+		if err := s.Append(ctx, claim, persistence.Batch{After: i, Count: 1, Frames: view.Frames(i)}); err != nil {
+			t.Fatal(err)
+		}
+		chunks := s.logs["s"].chunks
+		if shared := len(chunks) == 1 && &chunks[0][0] == &view.Frames(0)[0]; shared != (i%3 == 0) {
+			t.Fatalf("after batch %d, shared is %v", i, shared)
+		}
+		if read, err := s.Read(ctx, "s", i/2); err != nil || !bytes.Equal(read.Frames, view.Frames(i/2)) {
+			t.Fatalf("after batch %d, read %q, %v", i, read.Frames, err)
+		}
 	}
 }
 
