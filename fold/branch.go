@@ -13,6 +13,10 @@ type Branch struct {
 	changes map[arena.ID]change
 	// generation is the newest entry that changed the prefix of requests.
 	generation arena.ID
+	// landmarks are the rows, in order, that a walk through summarised history cannot
+	// pass over: those that may be pinned, and those that do not follow the row before.
+	landmarks        []arena.ID
+	indexed, lastRow arena.ID
 }
 
 // change holds the newest entry of each type that targets a row.
@@ -22,22 +26,47 @@ type change struct{ pin, edit, drop arena.ID }
 func Read(log arena.View) Branch {
 	b := Branch{log: log, changes: map[arena.ID]change{}}
 	for r := range log.After(0) {
-		if r.Has(arena.Rebinds) {
-			b.generation = r.ID
-		}
-		if r.Type != arena.Pin && r.Type != arena.Edit && r.Type != arena.Drop {
+		if b.index(r); !isChange(r.Type) {
 			continue
 		}
 		c := b.changes[r.Ref]
 		switch r.Type {
 		case arena.Pin:
-			c.pin = r.ID
+			c.pin, b.landmarks = r.ID, append(b.landmarks, r.Ref)
 		case arena.Edit:
 			c.edit = r.ID
 		default:
 			c.drop = r.ID
 		}
 		b.changes[r.Ref] = c
+	}
+	slices.Sort(b.landmarks)
+	return b
+}
+
+func isChange(t arena.Type) bool { return t == arena.Pin || t == arena.Edit || t == arena.Drop }
+
+func (b *Branch) index(r arena.Record) {
+	if b.indexed = r.ID; r.Has(arena.Rebinds) {
+		b.generation = r.ID
+	}
+	if !r.Type.IsRow() {
+		return
+	}
+	if r.Has(arena.Pinned) || r.Type == arena.System || r.Parent != b.lastRow {
+		b.landmarks = append(b.landmarks, r.ID)
+	}
+	b.lastRow = r.ID
+}
+
+// continued is [Read] for a log that continues b's. It reads only what is new,
+// unless that changes a row: a plan may still hold the old changes.
+func (b Branch) continued(log arena.View) Branch {
+	b.log = log
+	for r := range log.After(b.indexed) {
+		if b.index(r); isChange(r.Type) {
+			return Read(log)
+		}
 	}
 	return b
 }
@@ -123,6 +152,9 @@ func (b Branch) context() (spans []key, instructions []arena.ID) {
 		foldedFrom = b.log.Len() + 1
 	)
 	for last := b.log.Leaf(); last != 0; {
+		if last < cut && keptInputs == 0 {
+			last = b.skipSummarised(last)
+		}
 		k, pinned := b.spanEndingAt(last)
 		r := b.log.At(k.first)
 		last = r.Parent
@@ -164,6 +196,20 @@ func (b Branch) context() (spans []key, instructions []arena.ID) {
 	slices.Reverse(spans)
 	slices.Reverse(instructions)
 	return spans, instructions
+}
+
+// skipSummarised returns the earliest ancestor of row that starts a span and has no landmark from itself to row, or else row.
+func (b Branch) skipSummarised(row arena.ID) arena.ID {
+	var landmark arena.ID
+	if n, _ := slices.BinarySearch(b.landmarks, row+1); n > 0 {
+		landmark = b.landmarks[n-1]
+	}
+	for id := landmark + 1; id < row; id++ {
+		if t := b.log.At(id).Type; t.IsRow() && t != arena.Tool {
+			return id
+		}
+	}
+	return row
 }
 
 // Context returns the rows that a model sees, in the order that it sees them.

@@ -19,6 +19,7 @@ type Memo struct {
 	open         key          // the last reply, while its span can still grow
 	summary      arena.Record // the Compact row in force, if any
 	instructions string
+	block        *strings.Builder // where a long transcript's newest segments lie
 }
 
 // NewMemo returns an empty memo.
@@ -85,7 +86,7 @@ func (m *Memo) rebuild(log arena.View) error {
 	for _, r := range m.closed.closed {
 		known[r.key] = r.Segment
 	}
-	m.branch, m.open, m.built = Read(log), key{}, true
+	m.branch, m.open, m.block, m.built = m.branch.continued(log), key{}, nil, true
 	spans, instructions := m.branch.context()
 	m.summary = arena.Record{}
 	if len(spans) > 0 && log.At(spans[0].first).Type == arena.Compact {
@@ -137,12 +138,35 @@ func (m *Memo) close(k key, known map[key]Segment) error {
 		return nil
 	}
 	if segment, ok := known[m.relevant(k)]; ok {
-		m.closed.push(rendered{m.relevant(k), segment})
+		m.keep(rendered{m.relevant(k), segment})
 		return nil
 	}
 	r, err := m.render(k)
-	m.closed.push(r)
+	m.keep(r)
 	return err
+}
+
+// A transcript's segments are packed into blocks once it has outgrown the
+// processor's cache. Copying them to a socket then takes about half the time.
+const (
+	packFrom  = 512 << 10
+	blockSize = 64 << 10
+)
+
+func (m *Memo) keep(r rendered) {
+	if size := len(r.Wire) + len(r.Notes); m.closed.size >= packFrom && size <= blockSize/4 {
+		if m.block == nil || size > m.block.Cap()-m.block.Len() {
+			m.block = new(strings.Builder)
+			m.block.Grow(blockSize)
+		}
+		r.Wire, r.Notes = m.pack(r.Wire), m.pack(r.Notes)
+	}
+	m.closed.push(r)
+}
+
+func (m *Memo) pack(text string) string {
+	m.block.WriteString(text)
+	return m.block.String()[m.block.Len()-len(text):]
 }
 
 // relevant clears what makes no difference under the memo's profile.

@@ -140,6 +140,9 @@ func (s *session) check(t *rapid.T) {
 	}
 	branch := fold.Read(s.View())
 	context := branch.Context()
+	if want := branch.WithoutShortcuts().Context(); !slices.Equal(context, want) {
+		t.Fatalf("the context is %v, and by a walk over every row %v", context, want)
+	}
 	for _, row := range branch.Rows() {
 		head, step := must(branch.Message(row)).Head(), must(branch.Message(s.View().SpanStart(row))).Head()
 		if at := slices.Index(context, row); head.Dropped && at >= 0 || head.Pinned && !head.Dropped && !step.Dropped && at < 0 || slices.Contains(context[at+1:], row) {
@@ -215,6 +218,25 @@ func TestOnlyWhatIsNewIsEncoded(t *testing.T) {
 	costs("an edit", 1)
 	h.compact(must(memo.PlanCompaction(10, 0)), "summary")
 	costs("a compaction", 1)
+}
+
+func TestALongTranscriptKeepsItsBytesWhenPacked(t *testing.T) {
+	h, memo := newHistory(), fold.NewMemo(plain(binding))
+	var texts []string
+	var published []fold.Transcript
+	for i := range 200 {
+		texts = append(texts, strings.Repeat(fmt.Sprint(i%10), 1+i*997%20_000))
+		h.user(texts[i])
+		if i%50 == 0 {
+			h.mark(arena.Rebind, arena.Rebinds, 0)
+		}
+		published = append(published, must(memo.Project(h.View(), fold.Tail{})))
+	}
+	for i, transcript := range published {
+		if !slices.Equal(wires(transcript), texts[:i+1]) {
+			t.Fatalf("transcript %d is not its inputs", i)
+		}
+	}
 }
 
 func TestTailCanOmitAnAnswerButNotAStep(t *testing.T) {
