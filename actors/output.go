@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"unicode/utf8"
 
@@ -31,7 +32,8 @@ type Output struct {
 	limit     int
 
 	mu          sync.Mutex
-	head, tail  []byte
+	head        strings.Builder
+	tail        []byte
 	size        int64
 	spill       *io.PipeWriter
 	spilled     chan spilled
@@ -45,7 +47,16 @@ type spilled struct {
 }
 
 // WriteString implements [io.StringWriter].
-func (o *Output) WriteString(text string) (int, error) { return o.Write([]byte(text)) }
+func (o *Output) WriteString(text string) (int, error) {
+	o.mu.Lock()
+	if o.finished || o.size+int64(len(text)) > min(int64(o.limit), maxOutputSize) {
+		o.mu.Unlock()
+		return o.Write([]byte(text))
+	}
+	defer o.mu.Unlock()
+	o.size += int64(len(text))
+	return o.head.WriteString(text)
+}
 
 // Write implements [io.Writer]. Bytes that are not UTF-8 reach the model as U+FFFD.
 func (o *Output) Write(p []byte) (int, error) {
@@ -61,7 +72,7 @@ func (o *Output) Write(p []byte) (int, error) {
 			return 0, fmt.Errorf("store the output: %w", err)
 		}
 	}
-	o.head = append(o.head, p[:min(len(p), o.limit-len(o.head))]...)
+	o.head.Write(p[:min(len(p), o.limit-o.head.Len())])
 	o.size += int64(len(p))
 	return len(p), nil
 }
@@ -77,7 +88,7 @@ func (o *Output) overflow(p []byte) error {
 			reader.CloseWithError(err)
 			o.spilled <- spilled{blob, err}
 		}()
-		if err := o.stream(o.head); err != nil {
+		if err := o.stream([]byte(o.head.String())); err != nil {
 			return err
 		}
 	}
@@ -118,7 +129,7 @@ func (o *Output) finish(failure error) messages.Tool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.finished = true
-	row := messages.Tool{Summary: string(o.head), IsError: failure != nil, Attachments: o.attachments}
+	row := messages.Tool{Summary: o.head.String(), IsError: failure != nil, Attachments: o.attachments}
 	if o.spill != nil {
 		_ = o.spill.Close()
 		o.summarise(&row, <-o.spilled)
@@ -127,8 +138,8 @@ func (o *Output) finish(failure error) messages.Tool {
 		if row.Summary != "" {
 			row.Summary += "\n"
 		}
-		text := []byte(failure.Error())
-		row.Summary += string(text[:runeStart(text, o.limit)])
+		text := failure.Error()
+		row.Summary += text[:runeStart(text, o.limit)]
 	}
 	if o.untrusted {
 		sum := sha256.Sum256([]byte(row.Summary))
@@ -138,7 +149,7 @@ func (o *Output) finish(failure error) messages.Tool {
 }
 
 func (o *Output) summarise(row *messages.Tool, stored spilled) {
-	head, tail := o.head[:runeStart(o.head, o.limit*5/8)], o.tail
+	head, tail := o.head.String()[:runeStart(o.head.String(), o.limit*5/8)], o.tail
 	for skipped := 0; skipped < utf8.UTFMax-1 && len(tail) > 0 && !utf8.RuneStart(tail[0]); skipped++ {
 		tail = tail[1:]
 	}
@@ -162,7 +173,7 @@ func (o *Output) summarise(row *messages.Tool, stored spilled) {
 }
 
 // runeStart returns the largest length up to n that does not end inside a character.
-func runeStart(text []byte, n int) int {
+func runeStart[T string | []byte](text T, n int) int {
 	if n >= len(text) {
 		return len(text)
 	}

@@ -16,6 +16,9 @@ import (
 // maxSize is the ceiling that 32-bit spans put on a log.
 const maxSize = min(math.MaxUint32, math.MaxInt)
 
+// shortLog is the size up to which a log's buffer doubles.
+const shortLog = 128 << 10
+
 // maxScratch is the largest encoding buffer that an arena keeps between appends.
 const maxScratch = 16 << 10
 
@@ -86,8 +89,8 @@ func (v *View) push(r Record) {
 	}
 }
 
-// reserve makes room for n more bytes. Growing by a quarter keeps the spare
-// room small, and still copies each byte only about five times over a log's life.
+// reserve makes room for n more bytes. A short log doubles and a long one
+// grows by half, so all the buffers of its life add up to about three times the last.
 func (a *Arena) reserve(n int) error {
 	ceiling := maxSize
 	if a.ceiling != 0 {
@@ -98,7 +101,8 @@ func (a *Arena) reserve(n int) error {
 		return messages.ErrTooLarge.Errorf("the session's log would pass its ceiling of %d bytes", ceiling)
 	}
 	if need := len(buf) + n; need > cap(buf) {
-		a.log.buf = append(make([]byte, 0, need+min(need/4+512, ceiling-need)), buf...)
+		spare := max(need/2, min(need, shortLog))
+		a.log.buf = append(make([]byte, 0, need+min(spare, ceiling-need)), buf...)
 	}
 	return nil
 }

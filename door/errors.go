@@ -223,7 +223,9 @@ func scrub(message, key string, secrets []string) string {
 	const shortestKey = 4
 	for _, secret := range append([]string{key}, secrets...) {
 		if len(secret) >= shortestKey {
-			message = strings.NewReplacer(secret, "[redacted]", url.QueryEscape(secret), "[redacted]").Replace(message)
+			if escaped := url.QueryEscape(secret); containsAny(message, secret, escaped) {
+				message = strings.NewReplacer(secret, "[redacted]", escaped, "[redacted]").Replace(message)
+			}
 		}
 	}
 	message = strings.Join(strings.FieldsFunc(message, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")

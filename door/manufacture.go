@@ -164,25 +164,37 @@ type splice struct {
 
 func (s *splice) isMark() bool { return s.size == 0 }
 
+// noted is a segment's number and notes, and place an offset in a segment.
+type (
+	noted struct {
+		segment int
+		notes   notes
+	}
+	place struct{ segment, offset int }
+)
+
+// cacheMarks returns where the previous request ended, and the last two messages.
+func cacheMarks(ended, previous, last noted) [3]place {
+	inLast := last.notes.marks()
+	second := place{last.segment, inLast[0]}
+	if second.offset == 0 {
+		second = place{previous.segment, previous.notes.marks()[1]}
+	}
+	return [3]place{{ended.segment, ended.notes.marks()[1]}, second, {last.segment, inLast[1]}}
+}
+
 // plan returns the splices of a request in order, and the length of its history.
 // It walks a copy of t.
 func (t turns) plan(splices []splice, open func(string) (io.ReadCloser, error)) (_ []splice, size int64) {
-	type place struct{ segment, offset int }
-	var (
-		files = gallery{limits: &t.adapter.dialect.media}
-		// marks are where the previous request ended, and the last two messages.
-		marks [3]place
-	)
+	files := gallery{limits: &t.adapter.dialect.media}
+	// Only these three have their notes read, as each read is a cache miss in a long history.
+	var ended, previous, last noted
 	for s, ok := t.next(); ok; s, ok = t.next() {
 		size += int64(len(s.Wire))
 		if s.Reply {
-			marks[0] = marks[2]
+			ended = last
 		}
-		for _, offset := range notes(s.Notes).marks() {
-			if offset > 0 {
-				marks[1], marks[2] = marks[2], place{t.count, offset}
-			}
-		}
+		previous, last = last, noted{t.count, notes(s.Notes)}
 		if len(s.Notes) > notesHead && open != nil {
 			for h := range notes(s.Notes).holes {
 				files.add(splice{t.count, h})
@@ -191,6 +203,7 @@ func (t turns) plan(splices []splice, open func(string) (io.ReadCloser, error)) 
 	}
 	size += int64((t.count - 1) * len(","))
 
+	marks := cacheMarks(ended, previous, last)
 	for _, mark := range slices.Compact(marks[:]) {
 		if mark.offset > 0 {
 			splices = append(splices, splice{mark.segment, hole{from: mark.offset, to: mark.offset}})

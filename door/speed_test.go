@@ -86,13 +86,18 @@ func TestAllocationPerStepIsFlat(t *testing.T) {
 			}
 			call, memo := longCall(a, 0), fold.NewMemo(a.Encoder())
 			// This stores and encodes 4 KB, and counts net/http on both sides and the reply's 2 KB.
-			size, count := leastAllocated(func() {
+			step := func() {
 				h.reply(row, messages.Tool{Summary: prose})
 				call.Transcript = must(memo.Project(h.View(), fold.Tail{}))
 				must(a.Complete(t.Context(), call))
-			})
-			if t.Logf("%s, %d bytes of history: %d bytes in %d allocations", provider, length, size, count); size > 80<<10 || count > 160 {
-				t.Error("that is over 80 KB or 160 allocations, which allow for the race detector")
+			}
+			const maxBytes, maxAllocs = 30 << 10, 135
+			size, count := leastAllocated(step)
+			for tries := 0; tries < 20 && (size > maxBytes || count > maxAllocs); tries++ {
+				size, count = leastAllocated(step)
+			}
+			if t.Logf("%s, %d bytes of history: %d bytes in %d allocations", provider, length, size, count); size > maxBytes || count > maxAllocs {
+				t.Errorf("that is over the bounds of %d bytes and %d allocations", maxBytes, maxAllocs)
 			}
 		}
 	}

@@ -8,7 +8,6 @@ package feed
 
 import (
 	"math/rand/v2"
-	"slices"
 	"sync"
 
 	"github.com/quire/quire/arena"
@@ -103,7 +102,7 @@ func (f *Feed) Notify(event messages.Event) {
 
 func (f *Feed) addNotice(event messages.Event) {
 	kept := f.notices[max(len(f.notices)-maxNotices+1, 0):]
-	f.notices = append(slices.Clip(kept), Notice{ID: newID(), After: f.length, Event: event})
+	f.notices = append(kept, Notice{ID: newID(), After: f.length, Event: event})
 }
 
 func (f *Feed) setStream(stream *Stream) {
@@ -163,8 +162,8 @@ func (s *Stream) Add(kind messages.PartKind, delta []byte) {
 	if kind == messages.PartReasoning {
 		buffer = &s.reasoning
 	}
-	if *buffer == nil {
-		*buffer = make([]byte, 0, 1024)
+	if need := len(*buffer) + len(delta); need > cap(*buffer) {
+		*buffer = append(make([]byte, 0, max(need, 2*cap(*buffer), 1024)), *buffer...)
 	}
 	*buffer = append(*buffer, delta...)
 }

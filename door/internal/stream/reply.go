@@ -194,7 +194,9 @@ func (r *reply) row() messages.Assistant {
 		if isCall {
 			call := messages.ToolCall{ID: p.id, Name: p.name, Arguments: p.literal}
 			if len(p.escaped) > 0 {
-				call.Arguments = rawjson.Text(p.escaped)
+				// The row has its copy of the text, so that buffer is free.
+				r.text.bytes, _ = rawjson.AppendText(r.text.bytes[:0], p.escaped, false)
+				call.Arguments = string(r.text.bytes)
 			}
 			row.ToolCalls = append(row.ToolCalls, call)
 		}
