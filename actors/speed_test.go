@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/quire/quire/actors"
@@ -18,19 +19,23 @@ import (
 	"github.com/quire/quire/persistence/memstore"
 )
 
-// replaying asks the provider once, and from then on reads each request and
-// repeats that answer, so that what the process spends is the node's own.
-type replaying struct{ answer []byte }
+// replaying asks the provider for the replies of one turn, and from then on reads
+// each request and repeats them, so that what the process spends is the node's own.
+type replaying struct {
+	answers  [][]byte
+	requests atomic.Int64
+}
 
 func (r *replaying) RoundTrip(request *http.Request) (*http.Response, error) {
-	if r.answer == nil {
+	answer := &r.answers[int(r.requests.Add(1)-1)%len(r.answers)]
+	if *answer == nil {
 		transport := &http.Transport{DisableKeepAlives: true}
 		response, err := transport.RoundTrip(request)
 		if err != nil {
 			return nil, err
 		}
 		defer response.Body.Close()
-		if r.answer, err = io.ReadAll(response.Body); err != nil {
+		if *answer, err = io.ReadAll(response.Body); err != nil {
 			return nil, err
 		}
 	} else {
@@ -40,19 +45,28 @@ func (r *replaying) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 	}
 	header := http.Header{"Content-Type": {"text/event-stream"}}
-	return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(bytes.NewReader(r.answer)), Request: request}, nil
+	return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(bytes.NewReader(*answer)), Request: request}, nil
 }
 
-// mockNode answers each input with reply.
-func mockNode(t testing.TB, store persistence.Store, model door.Model, reply string) *actors.Node {
-	server, err := doortest.Start(doortest.Sequence(doortest.Reply{Text: reply, Chunk: 32, Usage: doortest.Usage{Input: 1}}))
+// mockAgent answers each input with the same replies. Its tool "echo" returns its text.
+func mockAgent(t testing.TB, model door.Model, replies ...doortest.Reply) actors.Agent {
+	for i := range replies {
+		replies[i].Chunk, replies[i].Usage.Input = 32, 1
+	}
+	server, err := doortest.Start(doortest.Sequence(replies...))
 	check(t, err)
-	t.Cleanup(server.Close)
-	model.Name, model.BaseURL, model.Transport = "mock", server.URL, &replaying{}
-	node, err := actors.Start(t.Context(), actors.Config{Store: store, Agents: []actors.Agent{{Model: model}}})
+	defer server.Close()
+	model.Name, model.BaseURL, model.Transport = "mock", server.URL, &replaying{answers: make([][]byte, len(replies))}
+	echo := actors.NewTool("echo", "", func(_ context.Context, in text) (string, error) { return in.Text, nil })
+	agent := actors.Agent{Model: model, Tools: []actors.Tool{echo}}
+	ask(t, nodeFor(t, memstore.New(), agent).Session("first"), "hi")
+	return agent
+}
+
+func nodeFor(t testing.TB, store persistence.Store, agent actors.Agent) *actors.Node {
+	node, err := actors.Start(t.Context(), actors.Config{Store: store, Agents: []actors.Agent{agent}})
 	check(t, err)
 	t.Cleanup(func() { check(t, node.Shutdown(context.Background())) })
-	ask(t, node.Session("first"), "hi")
 	return node
 }
 
@@ -76,12 +90,12 @@ func seed(t testing.TB, s *actors.Session, rows, rowSize int) {
 func TestATurnAllocatesTheSameAtAnyLengthOfHistory(t *testing.T) {
 	const (
 		turns     = 50
-		maxBytes  = 64 << 10
-		maxAllocs = 300
+		maxBytes  = 32 << 10 // 19 KB without the race detector
+		maxAllocs = 235
 	)
 	input := strings.Repeat("x", 100)
 	for _, provider := range []door.Provider{door.Anthropic, door.OpenAI, door.OpenAIResponses, door.Gemini} {
-		node := mockNode(t, memstore.New(), door.Model{Provider: provider, ContextWindow: 1 << 30}, input)
+		node := nodeFor(t, memstore.New(), mockAgent(t, door.Model{Provider: provider, ContextWindow: 1 << 30}, say(input)))
 		for _, rows := range []int{50, 2000} {
 			s := node.Session(fmt.Sprint(rows))
 			seed(t, s, rows, 2048)
