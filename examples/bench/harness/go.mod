@@ -1,0 +1,3 @@
+module github.com/quire/quire/examples/bench/harness
+
+go 1.26.0
