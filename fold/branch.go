@@ -76,8 +76,12 @@ func (b Branch) Rows() []arena.ID { return b.log.Trace(b.log.Leaf()) }
 
 // Message decodes a row of any branch, as it now stands.
 func (b Branch) Message(row arena.ID) (messages.Message, error) {
+	return b.message(row, arena.View.Message)
+}
+
+func (b Branch) message(row arena.ID, decode func(arena.View, arena.ID) (messages.Message, error)) (messages.Message, error) {
 	c, changed := b.changes[row]
-	m, err := b.log.Message(max(row, c.edit))
+	m, err := decode(b.log, max(row, c.edit))
 	if err != nil || !changed {
 		return m, err
 	}

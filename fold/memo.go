@@ -146,15 +146,15 @@ func (m *Memo) close(k key, known map[key]Segment) error {
 	return err
 }
 
-// A transcript's segments are packed into blocks once it has outgrown the
-// processor's cache. Copying them to a socket then takes about half the time.
+// The segments of a long transcript are packed into blocks. Scattered over the
+// heap, each is a cache miss, and they take twice as long to copy to a socket.
 const (
-	packFrom  = 512 << 10
+	packFrom  = 1024 // segments that the list has room for
 	blockSize = 64 << 10
 )
 
 func (m *Memo) keep(r rendered) {
-	if size := len(r.Wire) + len(r.Notes); m.closed.size >= packFrom && size <= blockSize/4 {
+	if size := len(r.Wire) + len(r.Notes); cap(m.closed.closed) >= packFrom && size <= blockSize/4 {
 		if m.block == nil || size > m.block.Cap()-m.block.Len() {
 			m.block = new(strings.Builder)
 			m.block.Grow(blockSize)

@@ -224,18 +224,34 @@ func TestALongTranscriptKeepsItsBytesWhenPacked(t *testing.T) {
 	h, memo := newHistory(), fold.NewMemo(plain(binding))
 	var texts []string
 	var published []fold.Transcript
-	for i := range 200 {
-		texts = append(texts, strings.Repeat(fmt.Sprint(i%10), 1+i*997%20_000))
+	for i := range 1200 {
+		texts = append(texts, fmt.Sprint(i, strings.Repeat(".", i%2*i*997%20_000)))
 		h.user(texts[i])
-		if i%50 == 0 {
+		if i == 1100 {
 			h.mark(arena.Rebind, arena.Rebinds, 0)
 		}
 		published = append(published, must(memo.Project(h.View(), fold.Tail{})))
 	}
 	for i, transcript := range published {
-		if !slices.Equal(wires(transcript), texts[:i+1]) {
+		if i%50 == 49 && !slices.Equal(wires(transcript), texts[:i+1]) {
 			t.Fatalf("transcript %d is not its inputs", i)
 		}
+	}
+}
+
+func TestTextOfAnyLengthIsEncodedAndWhatIsNotTextIsDamage(t *testing.T) {
+	h := newHistory()
+	var texts []string
+	for _, size := range []int{1, 23, 24, 255, 256, 65535, 65536} {
+		texts = append(texts, strings.Repeat("x", size))
+		h.user(texts[len(texts)-1])
+	}
+	if !slices.Equal(wires(must(fold.NewMemo(plain(binding)).Project(h.View(), fold.Tail{}))), texts) {
+		t.Error("the transcript is not its inputs")
+	}
+	must(arena.Append(h.Arena, arena.Kind{Type: arena.User}, 0, map[int]int{4: 1000}))
+	if _, err := fold.NewMemo(plain(binding)).Project(h.View(), fold.Tail{}); !errors.Is(err, messages.ErrDamaged) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -22,7 +22,7 @@ const sparePrefix = "quire_"
 
 // span decodes and repairs the rows that a key names.
 func (b Branch) span(k key, profile Profile) (Span, error) {
-	first, err := b.Message(k.first)
+	first, err := b.message(k.first, borrow)
 	if err != nil {
 		return Span{}, err
 	}
@@ -60,7 +60,7 @@ func (b Branch) span(k key, profile Profile) (Span, error) {
 }
 
 func (b Branch) answer(call *Call, row arena.ID) error {
-	m, err := b.Message(row)
+	m, err := b.message(row, borrow)
 	result, ok := m.(messages.Tool)
 	if !ok {
 		return err
