@@ -38,7 +38,7 @@ func (b *body) Read(p []byte) (n int, err error) {
 	for n < len(p) && b.left > 0 && b.err == nil {
 		copied := 0
 		if b.piece != "" {
-			copied = copy(p[n:], b.piece)
+			copied = copyForwards(p[n:], b.piece)
 			b.piece = b.piece[copied:]
 		} else if b.file.blob != nil {
 			copied, b.err = b.file.read(p[n:])
@@ -51,6 +51,16 @@ func (b *body) Read(p []byte) (n int, err error) {
 		return n, io.EOF
 	}
 	return n, b.err
+}
+
+// copyForwards is copy in strides. Given more than 256 bytes Go reads their end
+// first, which stalls on memory that the processor has not fetched ahead.
+func copyForwards(dst []byte, src string) (n int) {
+	const stride = 256
+	for src = src[:min(len(src), len(dst))]; n < len(src); {
+		n += copy(dst[n:], src[n:min(n+stride, len(src))])
+	}
+	return n
 }
 
 func (b *body) nextPiece() (piece string, err error) {
