@@ -13,7 +13,6 @@ import (
 	"github.com/quire/quire/actors/internal/link"
 	"github.com/quire/quire/actors/internal/turn"
 	"github.com/quire/quire/messages"
-	"github.com/quire/quire/persistence"
 )
 
 // The integer keys in this file are the protocol. A key is never reused, and a
@@ -23,7 +22,8 @@ const (
 	version = 1
 	// maxInline is the largest body that travels in its envelope. A larger one goes through the store.
 	maxInline = 256 << 10
-	maxBody   = persistence.MaxBatchSize
+	// maxCommand is well under what a store takes: copying that much can stall a node for longer than its lease.
+	maxCommand = 64 << 20
 )
 
 // envelope is the one message between nodes. Its own keys are the same in every
@@ -127,8 +127,8 @@ func encodeImport(c turn.Command) ([]byte, error) {
 	lines := bytes.NewBuffer([]byte{})
 	encoder := json.NewEncoder(lines)
 	encoder.SetEscapeHTML(false)
-	for i, row := range fields.Rows {
-		if err := encoder.Encode(row); err != nil {
+	for i := 0; i < len(fields.Rows) && lines.Len() <= maxCommand; i++ {
+		if err := encoder.Encode(fields.Rows[i]); err != nil {
 			return nil, fmt.Errorf("row %d: %w", i+1, err)
 		}
 	}
@@ -150,7 +150,9 @@ func decodeImport(lines []byte, c *turn.Command) error {
 
 func encodeCommand(c turn.Command) (*command, error) {
 	for _, codec := range codecs {
-		if fields, err := codec.encode(c); fields != nil || err != nil {
+		if fields, err := codec.encode(c); len(fields) > maxCommand {
+			return nil, messages.ErrTooLarge.Errorf("a command in a cluster is limited to %d bytes: import a longer history in parts", maxCommand)
+		} else if fields != nil || err != nil {
 			return &command{ID: c.ID, Trace: c.Trace, Kind: codec.kind, Fields: fields}, refusal(err)
 		}
 	}

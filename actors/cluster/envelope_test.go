@@ -3,7 +3,9 @@ package cluster
 import (
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"net"
 	"os"
 	"reflect"
 	"regexp"
@@ -212,4 +214,22 @@ func FuzzFrame(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestInsecureNodeConnectsOnlyToLoopback(t *testing.T) {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	n := must(Config{Listen: "127.0.0.1:0", Insecure: true}.network())
+	must(n.dial(t.Context(), listener.Addr().String())).Close()
+	// This address leads to the same listener, but is not one of loopback.
+	if _, err := n.dial(t.Context(), fmt.Sprint("0.0.0.0:", listener.Addr().(*net.TCPAddr).Port)); err == nil {
+		t.Fatal("it connected")
+	}
+}
+
+func TestCommandPastTheLimitIsRefused(t *testing.T) {
+	_, err := encodeCommand(turn.Command{Public: messages.Send{Schema: make([]byte, maxCommand)}})
+	if !errors.Is(err, messages.ErrTooLarge) {
+		t.Fatalf("got %v", err)
+	}
 }

@@ -22,7 +22,7 @@ const (
 	longHold  = 30 * time.Second
 	// holdPerMiB is added for a large command.
 	holdPerMiB = time.Second
-	maxHold    = shortHold + maxBody>>20*holdPerMiB
+	maxHold    = shortHold + maxCommand>>20*holdPerMiB
 )
 
 // errAgain is the answer to a request that was held for as long as it asked.
@@ -60,13 +60,14 @@ func (m *member) Adopts(session string) bool {
 
 // Deliver implements [link.Sessions].
 func (m *member) Deliver(ctx context.Context, session string, c turn.Command) (receipt messages.Receipt, err error) {
+	// Even for this node, so that what is refused does not depend on where the session is.
+	encoded, err := encodeCommand(c)
+	if err != nil {
+		return receipt, err
+	}
 	err = m.at(ctx, session, func(pid *actor.PID) (err error) {
 		if m.isLocal(pid) {
 			receipt, err = m.life.Local.Deliver(ctx, session, c)
-			return err
-		}
-		encoded, err := encodeCommand(c)
-		if err != nil {
 			return err
 		}
 		answer, err := m.call(ctx, pid, shortHold+time.Duration(len(encoded.Fields)>>20)*holdPerMiB, request{Session: session, Command: encoded})
@@ -147,9 +148,6 @@ func (m *member) call(ctx context.Context, pid *actor.PID, hold time.Duration, r
 	body, err := messages.AppendCBOR(nil, r)
 	if err != nil {
 		return reply{}, refusal(err)
-	}
-	if len(body) > maxBody {
-		return reply{}, messages.ErrTooLarge.Errorf("the command has %d bytes, over the limit of %d", len(body), maxBody)
 	}
 	number, replies := m.calls.begin(ownerOf(pid), pid.Address)
 	defer m.calls.end(number)
