@@ -77,7 +77,7 @@ func (a *retryActor) complete() (done turn.ModelDone) {
 	done.Work = a.request.Work
 	defer func() {
 		if cause := recover(); cause != nil {
-			a.config.Logger.Error("a model call panicked", "session", a.session, "panic", cause, "stack", string(debug.Stack()))
+			a.config.Logger.Error("a model call panicked", "session", a.session, "stack", string(debug.Stack()))
 			done.Err = messages.ErrTransport.Errorf("the model call panicked: %v", cause)
 		}
 		failure := messages.ErrorKind("")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 
 	"github.com/quire/quire/actors/internal/turn"
@@ -131,8 +132,8 @@ func (c *catalog) addAgent(a Agent) error {
 func (c *catalog) policy(a Agent) func(messages.ToolCall) bool {
 	return func(call messages.ToolCall) (needed bool) {
 		defer func() {
-			if cause := recover(); cause != nil {
-				c.config.Logger.Error("the approval policy panicked, so the call needs approval", "agent", a.Name, "tool", call.Name, "panic", cause)
+			if recover() != nil {
+				c.config.Logger.Error("the approval policy panicked, so the call needs approval", "agent", a.Name, "tool", call.Name, "stack", string(debug.Stack()))
 				needed = true
 			}
 		}()

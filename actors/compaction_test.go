@@ -325,3 +325,36 @@ func TestAModelFoldsNestedSubtasksAndReadsThemBack(t *testing.T) {
 		contains(t, "the search", lastRequest(node).Last().Text, "inner detail")
 	})
 }
+
+func TestClosingASubtaskKeepsTheQuestionBeingAnswered(t *testing.T) {
+	t.Parallel()
+	node := actortest.Start(t, actors.Agent{Tools: actors.SubtaskTools()},
+		doortest.Sequence(use("open_subtask", `{"name":"x"}`), say("a"), say("b"), use("close_subtask", `{"summary":"x is done"}`), say("c")))
+	s := node.Session("s")
+	for _, input := range []string{"start", "an old question", "a new question"} {
+		s.Ask(input)
+	}
+	contains(t, "the request", sent(lastRequest(node)), "x is done\n\nUser: a new question")
+	equal(t, "the old question was sent", strings.Contains(sent(lastRequest(node)), "old question"), false)
+}
+
+func TestSteeringBetweenThePiecesOfASummaryDisplacesNoInput(t *testing.T) {
+	t.Parallel()
+	piece := newGate()
+	node := actortest.Start(t, actors.Agent{Model: door.Model{ContextWindow: 4000}}, func(r doortest.Request) doortest.Reply {
+		if !asksForSummary(r) {
+			return say("ok")
+		}
+		piece.pass(r.Context())
+		return say("work happened")
+	})
+	s := node.Session("s")
+	s.Do(messages.Import{Rows: []messages.Message{messages.NewUser("begin"), messages.Assistant{Content: tokens(6000)}}})
+	receipt := s.Do(messages.Send{Text: "the question"})
+	<-piece.reached
+	s.Do(messages.Send{Text: "be brief", Steer: true})
+	piece.open()
+	answered(t, s.Wait(receipt), "ok")
+	contains(t, "the request after the summary", sent(lastRequest(node)), "the question")
+	contains(t, "the request after the summary", sent(lastRequest(node)), "be brief")
+}

@@ -49,7 +49,8 @@ type Config struct {
 	// its session is next used. By default the node resumes them all.
 	ResumeOnDemand bool
 	// ReadOnly makes a node that takes no commands and needs no agents, to
-	// read a store that another process may be writing.
+	// read a store that another process may be writing. Its event streams have
+	// only what was stored when they began.
 	ReadOnly bool
 }
 
@@ -79,7 +80,7 @@ type Limits struct {
 	MemoryBytes int64
 	// IdleTime is how long an idle session stays loaded: 5 minutes.
 	IdleTime time.Duration
-	// QueuedInputs is how much input may wait in one session: 64.
+	// QueuedInputs is how much input may wait in one session: 64, and in any case about 64 MiB.
 	QueuedInputs int
 	// LogBytes is the size of log at which a session takes no more input: 1 GiB, and at most 2.
 	LogBytes int
@@ -134,7 +135,7 @@ type Budget struct {
 	Tokens int64
 	// Cost needs the model's prices.
 	Cost float64
-	// Time leaves out waits for approval.
+	// Time leaves out outages and the session's own waits for approval, but not those of its subagents.
 	Time time.Duration
 }
 

@@ -2,6 +2,8 @@ package actors_test
 
 import (
 	"errors"
+	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -148,4 +150,47 @@ func TestATimeBudgetInterruptsAStalledReply(t *testing.T) {
 	failed(t, s.Wait(receipt), messages.StopTimeLimit, messages.ErrBudget)
 	s.Expect(messages.EventDiscard)
 	answered(t, s.Ask("again"), "ok")
+}
+
+func TestSteeringThatATurnHasNoBudgetForGetsATurnOfItsOwn(t *testing.T) {
+	t.Parallel()
+	reply := newGate()
+	node := actortest.Start(t, actors.Agent{TurnBudget: actors.Budget{Steps: 1}}, func(r doortest.Request) doortest.Reply {
+		reply.pass(r.Context())
+		return echoing(r)
+	})
+	s := node.Session("s")
+	first := s.Do(messages.Send{Text: "one"})
+	<-reply.reached
+	second := s.Do(messages.Send{Text: "two", Steer: true})
+	reply.open()
+	answered(t, s.Wait(first), "re: one")
+	answered(t, s.Wait(second), "re: two")
+}
+
+func TestAPanicOfTheApprovalPolicyLogsNoContent(t *testing.T) {
+	t.Parallel()
+	var ran journal
+	var log strings.Builder
+	agent := guarded(&ran)
+	agent.NeedsApproval = func(call messages.ToolCall) bool { panic("cannot parse " + call.Arguments) }
+	node := actortest.Start(t, agent, doortest.Sequence(use("pay", `{"text":"private"}`)),
+		actortest.Configure(func(c *actors.Config) { c.Logger = slog.New(slog.NewTextHandler(&log, nil)) }))
+	node.Session("s").Do(messages.Send{Text: "pay"})
+	node.Session("s").Expect(messages.EventApproval)
+	node.Stop()
+	contains(t, "the log", log.String(), "panicked")
+	equal(t, "the log holds the arguments", strings.Contains(log.String(), "private"), false)
+}
+
+func TestAnOutageTakesNoneOfATimeBudget(t *testing.T) {
+	t.Parallel()
+	node := actortest.Start(t, actors.Agent{SessionBudget: actors.Budget{Time: time.Hour}}, ok, actortest.FrozenClock())
+	s := node.Session("s")
+	node.CrashAfter(func(e messages.Event) bool { return e.Kind == messages.EventTurnStarted })
+	receipt, _ := node.Actors().Session("s").Do(t.Context(), messages.Send{Text: "one"})
+	node.Advance(2 * time.Hour)
+	node.Restart()
+	answered(t, s.Wait(receipt), "ok")
+	answered(t, s.Ask("two"), "ok")
 }

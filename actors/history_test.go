@@ -94,6 +94,7 @@ func TestCommandsThatMakeNoSenseAreRefusedAndChangeNothing(t *testing.T) {
 	refused(t, node, "s", messages.Send{Text: "hi", ToolChoice: "absent"}, messages.ErrInvalid)
 	refused(t, node, "s", messages.Send{Text: "hi", Schema: json.RawMessage("[]")}, messages.ErrInvalid)
 	refused(t, node, "s", messages.Send{Text: "hi", Attachments: []messages.Attachment{{ID: strings.Repeat("0", 64), Destination: messages.BlobDestination}}}, messages.ErrNotFound)
+	refused(t, node, "s", messages.Send{Text: "hi", Steer: true, ToolChoice: "none"}, messages.ErrInvalid)
 	refused(t, node, "s", messages.Configure{Model: new("openai/absent")}, messages.ErrInvalid)
 	refused(t, node, "s", messages.Configure{Agent: new("absent")}, messages.ErrInvalid)
 	refused(t, node, "s", messages.Pin{Row: "nowhere"}, messages.ErrNotFound)
@@ -129,7 +130,7 @@ func TestAForkNeverRunsAnInheritedCallAndOutlivesItsParent(t *testing.T) {
 
 		equal(t, "runs", ran.sorted(), "once")
 		request := lastRequest(node)
-		equal(t, "the fork's request", sent(request), "pay now |  | No result was recorded for this call. | and?")
+		equal(t, "the fork's request", strings.Replace(sent(request), "Error: ", "", 1), "pay now |  | No result was recorded for this call. | and?")
 		equal(t, "the picture", string(request.Messages[0].Media[0].Data), string(picture(t)))
 		_, err = node.Actors().Session("parent").OpenBlob(t.Context(), file.ID)
 		equal(t, "the parent's blob is gone", errors.Is(err, messages.ErrNotFound), true)
@@ -216,4 +217,36 @@ func TestAnAttachmentThatAProviderRefusesDoesNotPoisonTheSession(t *testing.T) {
 	reload(node)
 	answered(t, s.Ask("more"), "ok")
 	contains(t, "the request", sent(lastRequest(node)), "a.png")
+}
+
+func TestAnAttachmentIsNotBlamedForAnotherRefusal(t *testing.T) {
+	t.Parallel()
+	invalid := doortest.Reply{Fault: doortest.HTTPError(doortest.Invalid)}
+	node := actortest.Start(t, actors.Agent{}, doortest.Sequence(invalid, invalid, say("ok")))
+	s := node.Session("s")
+	file, err := node.Actors().Session("s").Attach(t.Context(), "a.png", bytes.NewReader(picture(t)))
+	check(t, err)
+	failed(t, s.Wait(s.Do(messages.Send{Text: "look", Attachments: []messages.Attachment{file}})), messages.StopError, messages.ErrInvalidRequest)
+	answered(t, s.Ask("again"), "ok")
+	equal(t, "pictures", len(lastRequest(node).Messages[0].Media), 1)
+}
+
+func TestAnImportOfPointersIsRefused(t *testing.T) {
+	t.Parallel()
+	node := actortest.Start(t, actors.Agent{}, ok)
+	call := messages.Assistant{ToolCalls: []messages.ToolCall{{ID: "c", Name: "look"}}}
+	refused(t, node, "s", messages.Import{Rows: []messages.Message{call, &messages.Tool{CallID: "c", Summary: "seen"}}}, messages.ErrInvalid)
+	refused(t, node, "s", messages.Import{Rows: []messages.Message{(*messages.User)(nil)}}, messages.ErrInvalid)
+}
+
+func TestDeleteRemovesTheFilesOfASessionThatNeverBegan(t *testing.T) {
+	t.Parallel()
+	store := openFiles(t, t.TempDir())
+	node := actortest.Start(t, actors.Agent{}, ok, withStore(store))
+	_, err := node.Actors().Session("s").Attach(t.Context(), "passport.txt", strings.NewReader("private"))
+	check(t, err)
+	refused(t, node, "s", messages.Delete{}, messages.ErrNotFound)
+	blobs, err := store.ListBlobs(t.Context(), "s")
+	check(t, err)
+	equal(t, "blobs", len(blobs), 0)
 }

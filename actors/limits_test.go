@@ -1,6 +1,8 @@
 package actors_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -119,4 +121,25 @@ func TestSubtasksNestOnlyToTheirLimit(t *testing.T) {
 	results := rowsOf[messages.Tool](s.Transcript())
 	equal(t, "the 16th", results[15].IsError, false)
 	contains(t, "the 17th", results[16].Summary, "only 16 deep")
+}
+
+func TestAQueueIsBoundedInBytes(t *testing.T) {
+	t.Parallel()
+	busy := newGate()
+	node, err := startPlain(t, actors.Config{}, func(r doortest.Request) doortest.Reply {
+		busy.pass(r.Context())
+		return say("ok")
+	})
+	check(t, err)
+	s, text := node.Session("s"), "start"
+	for range 1 + 8 {
+		_, err := s.Do(t.Context(), messages.Send{Text: text})
+		check(t, err)
+		text = strings.Repeat("x", messages.MaxTextSize)
+	}
+	_, err = s.Do(t.Context(), messages.Send{Text: "more"})
+	equal(t, "the queue is full", errors.Is(err, messages.ErrFull), true)
+	expired, cancel := context.WithCancel(t.Context())
+	cancel()
+	_ = node.Shutdown(expired)
 }

@@ -239,11 +239,14 @@ func (s *sessionActor) erase(c actor.Context) {
 		s.close(c, err)
 		return
 	}
-	s.feed.Erase()
-	deleted := s.current
-	s.current = nil
+	deleted, answer := s.current, turn.Answer{Receipt: messages.Receipt{ID: s.current.command.ID}}
+	if s.current = nil; s.stored == 0 {
+		answer.Refusal = messages.ErrNotFound.Errorf("there is no session %q", s.slot.id)
+	} else {
+		s.feed.Erase()
+	}
 	s.close(c, nil)
-	deleted.answer(turn.Answer{Receipt: messages.Receipt{ID: deleted.command.ID}})
+	deleted.answer(answer)
 }
 
 // close lets go of the session, because of an error or because it was asked to.

@@ -20,7 +20,7 @@ import (
 type Subagent struct {
 	// Name and Description are the tool's.
 	Name, Description string
-	// Agent is the child's. Empty means the caller's own.
+	// Agent is the child's. Empty means the caller's own, with the model and system prompt of its session.
 	Agent string
 	// Inherit starts the child from its parent's context, instead of from the task alone.
 	Inherit bool
@@ -50,6 +50,9 @@ func (a *toolActor) delegate(ctx context.Context, subagent Subagent, out *Output
 		return messages.Usage{}, fmt.Errorf("no subagent was started: %w", err)
 	}
 	task := &turn.Delegate{Agent: cmp.Or(subagent.Agent, r.Agent), Task: arguments.Task, Lineage: r.Lineage}
+	if subagent.Agent == "" {
+		task.Model, task.System = r.Model, r.System
+	}
 	if subagent.Inherit {
 		task.Parent, task.At = a.session, r.Context
 	}
@@ -71,6 +74,12 @@ func (a *toolActor) abandon(ctx context.Context) turn.ToolDone {
 		row.Summary = "Cancelled, but the subagent could not be reached: " + err.Error()
 	}
 	return turn.ToolDone{Row: row, Usage: result.Usage}
+}
+
+// hasChild reports whether the call's child may exist.
+func (a *toolActor) hasChild(ctx context.Context) bool {
+	_, err := a.Session(a.request.Child).log(ctx)
+	return !errors.Is(err, messages.ErrNotFound)
 }
 
 // await gives the child a command, and returns the result of its turn, failed or not.

@@ -1,12 +1,14 @@
 package actors_test
 
 import (
+	"context"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/quire/quire/actors"
 	"github.com/quire/quire/actors/actortest"
+	"github.com/quire/quire/door"
 	"github.com/quire/quire/door/doortest"
 	"github.com/quire/quire/messages"
 )
@@ -101,4 +103,89 @@ func TestAParentReattachesToItsSubagent(t *testing.T) {
 			equal(t, "runs", ran.sorted(), "100")
 		})
 	}
+}
+
+// parkedSubagent starts a parent whose child awaits approval to pay.
+func parkedSubagent(t *testing.T, ran *journal, agent actors.Agent, options ...actortest.Option) (node *actortest.Node, receipt messages.Receipt, child *actortest.Session) {
+	t.Helper()
+	worker := guarded(ran)
+	worker.Name = "worker"
+	agent.Tools = append(agent.Tools, actors.Subagent{Name: "delegate", Agent: "worker"}.Tool())
+	node = actortest.Start(t, agent, func(r doortest.Request) doortest.Reply {
+		switch r.Last().Text {
+		case "the bill":
+			return use("delegate", `{"task":"settle it"}`)
+		case "settle it":
+			return use("pay", `{"text":"100"}`)
+		case "stall":
+			<-r.Context().Done()
+		}
+		return say("done")
+	}, append(options, actortest.Configure(func(c *actors.Config) { c.Agents = append(c.Agents, worker) }))...)
+	parent := node.Session("parent")
+	receipt = parent.Do(messages.Send{Text: "the bill"})
+	child = node.Session(parent.Expect(messages.EventToolStarted).Child)
+	child.Expect(messages.EventApproval)
+	return node, receipt, child
+}
+
+func TestASubagentAwaitsApprovalThroughAnyNumberOfRestarts(t *testing.T) {
+	t.Parallel()
+	var ran journal
+	node, receipt, child := parkedSubagent(t, &ran, actors.Agent{})
+	parent, call := node.Session("parent"), child.Status().Approvals[0]
+	for range 12 {
+		reload(node)
+		parent.Expect(messages.EventResumed)
+		if status := parent.Status(); status.State != actors.Running {
+			t.Fatal("the parent gave up:", status.LastError)
+		}
+	}
+	child.Do(messages.Decide{CallID: call.ID, Allow: true})
+	answered(t, parent.Wait(receipt), "done")
+	equal(t, "runs", ran.sorted(), "100")
+}
+
+func TestACancelReachesAnUnloadedSubagentOnAFullNode(t *testing.T) {
+	t.Parallel()
+	node, receipt, child := parkedSubagent(t, new(journal), actors.Agent{}, withLimits(actors.Limits{LoadedSessions: 2}))
+	node.Session("other").Do(messages.Send{Text: "stall"})
+	parent := node.Session("parent")
+	parent.Do(messages.Cancel{})
+	failed(t, parent.Wait(receipt), messages.StopCancelled, messages.ErrCancelled)
+	equal(t, "the child", child.Status().State, actors.Idle)
+}
+
+func TestASubagentStopsWhenAroundToolEndsItsContext(t *testing.T) {
+	t.Parallel()
+	cancels := make(chan context.CancelFunc, 1)
+	agent := actors.Agent{AroundTool: func(ctx context.Context, _ messages.ToolCall, run func(context.Context) error) error {
+		ctx, cancel := context.WithCancel(ctx)
+		cancels <- cancel
+		return run(ctx)
+	}}
+	node, receipt, child := parkedSubagent(t, new(journal), agent)
+	(<-cancels)()
+	answered(t, node.Session("parent").Wait(receipt), "done")
+	equal(t, "the child", child.Status().State, actors.Idle)
+}
+
+func TestASubagentStopsWhenItsToolIsGoneAfterARestart(t *testing.T) {
+	t.Parallel()
+	node, receipt, child := parkedSubagent(t, new(journal), actors.Agent{})
+	reload(node, actortest.Configure(func(c *actors.Config) { c.Agents[0].Tools = nil }))
+	answered(t, node.Session("parent").Wait(receipt), "done")
+	equal(t, "the child", child.Status().State, actors.Idle)
+}
+
+func TestASubagentOfTheSameAgentKeepsItsParentsModelAndPrompt(t *testing.T) {
+	t.Parallel()
+	local := door.Model{Provider: door.OpenAI, Name: "local"}
+	node := actortest.Start(t, actors.Agent{Tools: []actors.Tool{actors.Subagent{Name: "delegate", Inherit: true}.Tool()}},
+		doortest.Sequence(use("delegate", `{"task":"look"}`), say("seen"), say("done")), withModels(local))
+	s := node.Session("s")
+	s.Do(messages.Configure{Model: new(local.String()), System: new("Be brief.")})
+	answered(t, s.Ask("private"), "done")
+	child := node.Requests()[1]
+	equal(t, "the child's request", child.Model+" "+child.System, "local Be brief.")
 }

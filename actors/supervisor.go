@@ -147,10 +147,16 @@ func (s *supervisor) load(c actor.Context, e *envelope) (*slot, *messages.Error)
 		return nil, messages.ErrUnavailable.Errorf("session %q failed a moment ago, and will be resumed", e.session)
 	}
 	if limit := s.config.Limits.LoadedSessions; len(s.loaded) >= limit {
-		if s.idle.Len() == 0 {
-			return nil, messages.ErrFull.Errorf("the node is at its limit of %d busy sessions", limit)
+		switch {
+		case s.idle.Len() > 0:
+			s.retire(c, s.idle.Front().Value.(*slot))
+		case e.command.Abandon == nil: // a cancel must reach its subagent, which is then idle
+			full := messages.ErrFull.Errorf("the node is at its limit of %d busy sessions", limit)
+			if e.answers == nil {
+				s.retry(e.session, full)
+			}
+			return nil, full
 		}
-		s.retire(c, s.idle.Front().Value.(*slot))
 	}
 	next := &slot{id: e.session, released: make(chan struct{})}
 	previous := s.leaving[e.session]

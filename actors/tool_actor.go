@@ -104,9 +104,11 @@ func (a *toolActor) run(ctx context.Context, box *toolbox, tool Tool, report fun
 		}
 		report(turn.ToolDone{Row: out.finish(err), Usage: usage})
 	}()
+	cutOff := false
 	run := func(ctx context.Context) (err error) {
 		if tool.role == turn.Subagent {
 			usage, err = a.delegate(ctx, tool.subagent, out)
+			cutOff = ctx.Err() != nil
 			return err
 		}
 		if !a.alive() || ctx.Err() != nil {
@@ -118,5 +120,9 @@ func (a *toolActor) run(ctx context.Context, box *toolbox, tool Tool, report fun
 		err = box.AroundTool(ctx, a.request.Call, run)
 	} else {
 		err = run(ctx)
+	}
+	// Once the call has a result no cancel reaches its child, so one that is not waited for must stop now.
+	if tool.role == turn.Subagent && ctx.Err() == nil && (cutOff || err != nil && a.hasChild(ctx)) {
+		usage = cmp.Or(a.abandon(ctx).Usage, usage)
 	}
 }

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -21,13 +22,15 @@ func (b Budget) exceeded(scope string, spent, start Spending) *outcome {
 	return nil
 }
 
+// exhausted returns how the turn ends if it may not call the model again.
+func (m *Machine) exhausted(agent *Agent) *outcome {
+	spent := m.turn.spent
+	return cmp.Or(agent.Turn.exceeded("turn", spent, Spending{}), agent.Session.exceeded("session", m.spent.add(spent), m.renewed))
+}
+
 // overBudget stops the turn, and says so, if it may not call the model again.
 func (m *Machine) overBudget(agent *Agent) bool {
-	spent := m.turn.spent
-	o := agent.Turn.exceeded("turn", spent, Spending{})
-	if o == nil {
-		o = agent.Session.exceeded("session", m.spent.add(spent), m.renewed)
-	}
+	o := m.exhausted(agent)
 	if o != nil {
 		m.stop(*o)
 	}

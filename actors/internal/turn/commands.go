@@ -32,6 +32,9 @@ type Delegate struct {
 	// Parent's rows up to At are the subagent's context, unless At is zero.
 	Parent string   `cbor:"4,keyasint,omitempty"`
 	At     arena.ID `cbor:"5,keyasint,omitempty"`
+	// Model and System are as in [Settings].
+	Model  string `cbor:"6,keyasint,omitempty"`
+	System string `cbor:"7,keyasint,omitempty"`
 }
 
 // Abandon cancels the turn of the Delegate that has the same ID. If that has
@@ -92,7 +95,8 @@ func (m *Machine) obey(c Command) *messages.Error {
 		m.receipt(c.ID)
 		return nil
 	}
-	if m.seen == 0 {
+	// Files can be attached to a session that has no log yet, and outlast a deletion that failed.
+	if _, deletes := c.Public.(messages.Delete); m.seen == 0 && !deletes {
 		return messages.ErrNotFound.Errorf("there is no session %q", m.session)
 	}
 	switch public := c.Public.(type) {
@@ -165,6 +169,8 @@ func (m *Machine) send(c Command, send messages.Send) *messages.Error {
 		return messages.ErrInvalid.Errorf("the message is empty")
 	case len(send.Attachments) > maxAttachments:
 		return messages.ErrTooLarge.Errorf("%d attachments are over the limit of %d", len(send.Attachments), maxAttachments)
+	case send.Steer && (len(send.Schema) > 0 || choice != ""):
+		return messages.ErrInvalid.Errorf("a steering message joins a turn, so it cannot set the turn's schema or tool choice")
 	case len(send.Schema) > 0 && (!json.Valid(send.Schema) || strings.TrimSpace(string(send.Schema))[0] != '{'):
 		return messages.ErrInvalid.Errorf("the schema is not a JSON object")
 	case choice != "" && choice != "none" && agent.Tools[choice] == nil && (choice != "required" || len(agent.Tools) == 0):
@@ -194,9 +200,19 @@ func firstOf(refusals ...*messages.Error) *messages.Error {
 	return nil
 }
 
+// maxQueuedBytes keeps a queue within one batch, which it becomes if each of its turns fails at once.
+const maxQueuedBytes = 64 << 20
+
 func (m *Machine) admit(request Request, flags arena.Flags) *messages.Error {
 	if len(m.queue) >= m.catalog.MaxQueued {
 		return messages.ErrFull.Errorf("the session's queue is at its limit of %d", m.catalog.MaxQueued)
+	}
+	queued := 0
+	for _, entry := range m.queue {
+		queued += len(m.Log().Content(entry))
+	}
+	if queued >= maxQueuedBytes {
+		return messages.ErrFull.Errorf("the session's queue is at its limit of %d bytes", maxQueuedBytes)
 	}
 	m.request(request, flags)
 	return nil
@@ -248,7 +264,7 @@ func (m *Machine) delegate(c Command) *messages.Error {
 	if refusal != nil {
 		return refusal
 	}
-	put(m, arena.Kind{Type: arena.Settings}, Settings{Agent: d.Agent, Used: m.settings.Used})
+	put(m, arena.Kind{Type: arena.Settings}, Settings{Agent: d.Agent, Model: d.Model, System: d.System, Used: m.settings.Used})
 	m.request(Request{ID: c.ID, Trace: c.Trace, Input: &messages.User{Content: d.Task}, Lineage: d.Lineage}, 0)
 	return nil
 }

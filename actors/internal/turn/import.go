@@ -2,6 +2,7 @@ package turn
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/quire/quire/arena"
@@ -69,8 +70,8 @@ func (im *importer) readExisting() error {
 }
 
 func (im *importer) add(row messages.Message) error {
-	if row == nil {
-		return messages.ErrInvalid.Errorf("it is nil")
+	if row == nil || reflect.TypeOf(row).Kind() != reflect.Struct {
+		return messages.ErrInvalid.Errorf("a row is a value such as messages.User{}, not %T", row)
 	}
 	head := row.Head()
 	if slices.Contains(legacyIDs, head.ID) || im.rowIDs[head.ID] {

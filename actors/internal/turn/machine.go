@@ -192,7 +192,8 @@ func (m *Machine) advance() bool {
 		return !m.draining && m.dispatch()
 	case m.model != nil:
 		return false
-	case !t.request.Compact && m.steer():
+	// A summary's plan counts rows from the end of the branch, so none may join until it is done.
+	case !t.request.Compact && m.attempt.summary == nil && m.steer():
 		return true
 	case t.answer != 0 && !t.unread:
 		m.finish()
@@ -220,11 +221,12 @@ func (m *Machine) began(request Request) {
 	m.emit(Began{m.settings.Agent, request.Trace})
 }
 
-// steer lets the oldest steering input join the turn.
+// steer lets the oldest steering input join the turn, if that can afford to answer it.
 func (m *Machine) steer() bool {
 	for _, entry := range m.queue {
 		if m.Log().At(entry).Has(arena.Joins) {
-			return m.take(entry, arena.Joins)
+			agent, refusal := m.catalog.agent(m.settings.Agent)
+			return refusal == nil && m.exhausted(agent) == nil && m.take(entry, arena.Joins)
 		}
 	}
 	return false

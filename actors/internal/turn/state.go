@@ -181,6 +181,9 @@ func (s *state) index(r arena.Record) {
 
 func (s *state) apply(log arena.View, r arena.Record) error {
 	if t := s.turn; t != nil {
+		if r.Type == arena.Resumed {
+			t.clock = r.Time // the time that no node ran the turn is not spent
+		}
 		t.spent, t.clock = t.spentAt(r.Time), r.Time
 	}
 	switch {
@@ -252,7 +255,10 @@ func (t *turn) apply(log arena.View, r arena.Record) error {
 	case arena.Reserved:
 		t.reserved++
 	case arena.Resumed:
-		t.resumes++
+		// A subagent may wait for days, and counts its own.
+		if !slices.ContainsFunc(t.calls, func(c call) bool { return c.child != "" && !c.done }) {
+			t.resumes++
+		}
 	case arena.Tool, arena.Intent, arena.Asked, arena.Decided:
 		if r.Ref != t.answer || int(r.Ordinal) >= len(t.calls) {
 			return messages.ErrDamaged.Errorf("entry %d is about a call that the turn does not have", r.ID)

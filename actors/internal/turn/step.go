@@ -4,7 +4,6 @@ import (
 	"errors"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 
 	"github.com/quire/quire/arena"
@@ -44,6 +43,7 @@ type attempt struct {
 
 type remedies struct {
 	rebound     bool
+	suspects    []string        // the blobs withheld since the last reply
 	overflow    *messages.Error // the refusal that the next compaction answers
 	compactions int
 	summary     *summary
@@ -204,9 +204,14 @@ func (m *Machine) recover(work *modelWork, err error) {
 	case failure.Kind == messages.ErrOverflow:
 		m.learnWindow(work, err)
 		m.attempt.overflow = failure
-	case failure.Kind == messages.ErrInvalidRequest && aboutMedia.MatchString(failure.Message) && m.withhold():
+	case failure.Kind == messages.ErrInvalidRequest && m.withhold():
 		m.warn(failure, "trying again with attachments described in text")
 	case !m.fallBack(failure):
+		// Withholding those did not help, so they were not at fault.
+		m.learned.withheld = maps.Clone(m.learned.withheld)
+		for _, blob := range m.attempt.suspects {
+			delete(m.learned.withheld, blob)
+		}
 		m.fail(failure)
 	}
 }
@@ -224,8 +229,6 @@ func (m *Machine) fallBack(failure *messages.Error) bool {
 	return true
 }
 
-var aboutMedia = regexp.MustCompile(`(?i)image|pdf|document|media|mime|vision|multimodal|file`)
-
 // withhold stops sending attachments that a provider may have choked on, which
 // no check of ours can foresee: first those since its last reply, then all.
 func (m *Machine) withhold() bool {
@@ -241,7 +244,9 @@ func (m *Machine) withhold() bool {
 			message, err := log.Message(row)
 			m.check(err)
 			for _, file := range messages.Attachments(message) {
-				withheld[file.ID] = true
+				if file.Destination == messages.BlobDestination && !withheld[file.ID] {
+					withheld[file.ID], m.attempt.suspects = true, append(m.attempt.suspects, file.ID)
+				}
 			}
 		}
 	}

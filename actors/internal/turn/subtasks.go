@@ -71,7 +71,22 @@ func (m *Machine) closeSubtask(summary string) {
 	}
 	row, err := fold.Read(log).PlanFold(from)
 	m.check(err)
-	row.SubtaskID, row.Summary = opened.Name, summary
+	row.SubtaskID, row.Summary = opened.Name, summary+m.inputsFrom(from)
 	m.mark(arena.Kind{Type: arena.Subtask})
 	m.addRow(row, arena.Kind{})
+}
+
+// inputsFrom quotes the running turn's inputs that a fold from this row would hide, as they may be unanswered.
+func (m *Machine) inputsFrom(from arena.ID) (quoted string) {
+	log := m.Log()
+	for row, left := log.Leaf(), m.turn.inputs; row >= from && left > 0; row = log.At(row).Parent {
+		if log.At(row).Type == arena.User {
+			input, err := log.Message(row)
+			if m.check(err); err == nil {
+				quoted = "\n\n" + strings.TrimSpace(fold.Describe(input)) + quoted
+			}
+			left--
+		}
+	}
+	return quoted
 }

@@ -23,6 +23,8 @@ type RunTool struct {
 	Child   string
 	Lineage Lineage
 	Context arena.ID
+	// Model and System are the session's own choices, which a subagent of the same agent keeps.
+	Model, System string
 	// Abandon asks for the subagent to be cancelled instead, and for what it used.
 	Abandon bool
 }
@@ -109,6 +111,8 @@ func (m *Machine) dispatchCall(agent *Agent, ordinal int) {
 	tool := agent.Tools[c.Name]
 	switch {
 	case c.awaitsApproval():
+	case c.child != "" && (tool == nil || tool.Role != Subagent):
+		m.run(ordinal, true) // its tool is gone, and nothing else would stop it
 	case c.intents > 0 && (tool == nil || c.child == "" && (!tool.Idempotent || c.intents >= maxRuns)):
 		m.refuseCall(ordinal, outcomeUnknown)
 	case m.turn.stop == messages.StopLength:
@@ -178,6 +182,7 @@ func (m *Machine) run(ordinal int, abandon bool) {
 		Work: work, Agent: m.settings.Agent, Key: m.callKey(ordinal), Window: m.settings.Used.Window,
 		Call:  messages.ToolCall{ID: c.ID, Name: c.Name, Arguments: c.arguments()},
 		Child: c.child, Lineage: m.lineage(), Context: m.Log().At(m.turn.answer).Parent, Abandon: abandon,
+		Model: m.settings.Model, System: m.settings.System,
 	})
 }
 
