@@ -301,7 +301,9 @@ func (s *sessionActor) explain(cause error) *messages.Error {
 		return nil
 	case !s.alive():
 		return s.notServing()
-	case errors.Is(cause, persistence.ErrHeld) || errors.Is(cause, persistence.ErrFenced):
+	case errors.Is(cause, persistence.ErrHeld):
+		return link.ErrElsewhere.Errorf("session %q: %v", s.slot.id, persistence.ErrHeld)
+	case errors.Is(cause, persistence.ErrFenced):
 		return link.ErrElsewhere.Errorf("session %q: %v", s.slot.id, cause)
 	}
 	known, ok := errors.AsType[*messages.Error](storeError(cause))

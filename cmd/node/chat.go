@@ -54,6 +54,8 @@ func (*chatCommand) Run(ctx context.Context, a *app) error {
 			interrupt, err = a.nextInterrupt(), nil
 			c.view.note(dim, "No turn is running. Ctrl-D or /quit leaves.")
 		case err != nil || command == "":
+		case command == "/help":
+			c.view.note(dim, "Ctrl-C cancels a turn. /compact summarises the older context. Ctrl-D or /quit leaves.")
 		case command == "/compact":
 			err = conclude(c.turn(ctx, interrupt, messages.CompactNow{}))
 		default:

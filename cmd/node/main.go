@@ -85,6 +85,9 @@ func (a *app) execute(args []string) error {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true}),
 		kong.Vars{"providers": providerNames()},
 	)
+	if len(args) > 0 && args[0] == "help" {
+		args = slices.Concat(args[1:], []string{"--help"})
+	}
 	parsed, err := parser.Parse(commandFirst(parser.Model.Node, args))
 	if err == nil {
 		err = line.Flags.settle(parsed)

@@ -44,6 +44,9 @@ func (r *runCommand) Run(ctx context.Context, a *app) error {
 				if err != nil {
 					return result, err
 				}
+				if file.Kind != "image" && file.MediaType != "application/pdf" {
+					a.log.Warn("the file is no image or PDF, so the model gets only its name; to send text, use run -", "file", name)
+				}
 				send.Attachments = append(send.Attachments, file)
 			}
 			if err := c.configure(ctx, status); err != nil {

@@ -52,7 +52,6 @@ func TestFormatIsPinned(t *testing.T) {
 	}
 }
 
-// Scenario 15.
 func TestHalfWrittenLastRecord(t *testing.T) {
 	for _, lost := range []int64{1, 7, 40} {
 		s := openTemp(t)
