@@ -49,6 +49,7 @@ type trial struct {
 	clients         sync.WaitGroup
 }
 
+// newTrial starts the nodes, the first of them oblivious of its lease if asked.
 func newTrial(t *testing.T, lease time.Duration, script doortest.Script, oblivious bool) *trial {
 	r := &trial{network: newNetwork(t, nodeCount), random: rand.New(rand.NewPCG(*faultSeed, 0)), history: history{start: time.Now()}}
 	r.server = pgtest.New(t)
@@ -56,7 +57,7 @@ func newTrial(t *testing.T, lease time.Duration, script doortest.Script, oblivio
 	authority := newAuthority(t)
 	for i := range r.nodes {
 		s := r.spec
-		s.Name, s.Namespace, s.Oblivious = namespaceOf(i), namespaceOf(i), oblivious
+		s.Name, s.Namespace, s.Oblivious = namespaceOf(i), namespaceOf(i), oblivious && i == 0
 		s.Database, s.Provider, s.Cluster = fromNode(s.Database), fromNode(s.Provider), authority.issue(hostOf(i), hostOf(i)+":7400")
 		r.nodes[i].Store(launch(t, s))
 	}
@@ -202,7 +203,9 @@ func (r *trial) judge(finished bool) verdict {
 	defer func() { check(r.t, reader.Shutdown(r.t.Context())) }()
 	return judge(r.t, r.history.snapshot(), finished, r.ledger(), func(session string) string {
 		rows, err := transcriptOf(r.t.Context(), reader.Session(session))
-		if !errors.Is(err, messages.ErrNotFound) {
+		if errors.Is(err, messages.ErrDamaged) {
+			r.t.Logf("all of %s is lost: %v", session, err)
+		} else if !errors.Is(err, messages.ErrNotFound) {
 			check(r.t, err)
 		}
 		return inputsOf(rows)
@@ -288,21 +291,23 @@ func TestCheckerFailsWithoutFencing(t *testing.T) {
 	check(t, errors.Join(err, conn.Close(t.Context())))
 	r.startLoad()
 
-	var lost, notLinearizable bool
-	for round := range 12 {
-		victim := round % nodeCount
-		thaw := freeze.apply(r, victim)
+	for freezes := 1; freezes <= 10; freezes++ {
+		thaw := freeze.apply(r, 0)
 		time.Sleep(shortLease)
 		r.awaitAnswers()
 		thaw()
-		r.awaitAnswers()
-		v := r.judge(false)
-		if lost, notLinearizable = lost || len(v.Lost) > 0, notLinearizable || len(v.NotLinearizable) > 0; lost && notLinearizable {
-			t.Logf("after %d freezes: %.600s", round+1, fmt.Sprintf("%+v", v))
-			return
+		for range 10 {
+			time.Sleep(attemptTime / 4)
+			if v := r.judge(false); len(v.Lost) > 0 && len(v.NotLinearizable) > 0 {
+				t.Logf("after %d freezes: %.600s", freezes, fmt.Sprintf("%+v", v))
+				return
+			}
 		}
-		r.nodes[victim].Load().kill() // it does not know that it has no lease
-		r.restart(victim)
+		r.nodes[0].Load().kill() // it does not know that it has no lease
+		r.restart(0)
+		// Sessions come to the node only as the clients move on to new ones.
+		r.inputs.Add(busySessions * sessionLength)
+		r.awaitAnswers()
 	}
 	t.Fatal("the checker found nothing wrong")
 }
