@@ -49,6 +49,8 @@ func (a *callActor) Receive(c actor.Context) {
 	case *actor.Started:
 		spawn(c, &retryActor{callActor: a})
 	case *happened:
+		// Proto.Actor keeps a parent's last child reachable after it has stopped.
+		a.request, a.stream = turn.CallModel{}, nil
 		a.relay(c, m)
 	}
 }
