@@ -53,7 +53,7 @@ func BenchmarkTenThousandTurns(b *testing.B) {
 	for _, kind := range []string{"memstore", "filestore"} {
 		for _, window := range []int{8000, 128_000} {
 			b.Run(fmt.Sprintf("%s/window=%d", kind, window), func(b *testing.B) {
-				var early, late time.Duration
+				var early, late, slowest time.Duration
 				for b.Loop() {
 					store := storeOf(b, kind)
 					node := nodeFor(b, store, mockAgent(b, windowOf(window), say(half)))
@@ -63,14 +63,20 @@ func BenchmarkTenThousandTurns(b *testing.B) {
 							ask(b, session, half)
 						}
 					}
+					var worst time.Duration
 					for range measured {
 						early += timed(func() { ask(b, young, half) })
-						late += timed(func() { ask(b, old, half) })
+						took := timed(func() { ask(b, old, half) })
+						late, worst = late+took, max(worst, took)
 					}
+					slowest += worst
 					reportLog(b, store, old)
 				}
 				b.ReportMetric(float64(late.Nanoseconds())/float64(b.N*measured), "ns/op")
 				b.ReportMetric(float64(late)/float64(early), "x-turn-500")
+				// One of these turns moves the arena to a larger buffer, which serves thousands more.
+				b.ReportMetric(slowest.Seconds()*1000/float64(b.N), "slowest-ms")
+				b.ReportMetric(float64(late-slowest)/float64(early), "x-without-slowest")
 			})
 		}
 	}
