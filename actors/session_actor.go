@@ -162,12 +162,11 @@ func (s *sessionActor) commit(input turn.Input) ([]turn.Effect, error) {
 	if log.Len() == s.stored {
 		return effects, nil
 	}
-	// Given the whole log, memstore shares it and keeps no copy.
-	ctx, cancel := context.WithTimeout(context.WithValue(s.ctx, (*arena.View)(nil), log), s.config.Limits.StoreTimeout)
+	ctx, cancel := context.WithTimeout(s.ctx, s.config.Limits.StoreTimeout)
 	defer cancel()
 	began := time.Now()
 	err = s.config.Store.Append(ctx, s.claim, persistence.Batch{
-		After: s.stored, Count: int(log.Len() - s.stored), Frames: log.Frames(s.stored), Unfinished: s.machine.Unfinished(),
+		After: s.stored, Count: int(log.Len() - s.stored), Frames: log.Frames(s.stored), Whole: log.Frames(0), Unfinished: s.machine.Unfinished(),
 	})
 	s.telemetry.Appends.Observe(time.Since(began).Seconds())
 	s.stored = log.Len()

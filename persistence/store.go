@@ -98,6 +98,9 @@ type Batch struct {
 	// Frames never change, so a store may keep them, but not write to them.
 	// They are not empty, and at most [MaxBatchSize] bytes.
 	Frames []byte
+	// Whole, if it is set, is the whole log, of which Frames is the end. A store
+	// in memory may keep it in place of a copy; any other ignores it.
+	Whole []byte
 	// Unfinished says that the session has work that a node must resume if
 	// this is its last batch.
 	Unfinished bool

@@ -39,9 +39,10 @@ func (l *log) end() batchEnd {
 	return l.ends[len(l.ends)-1]
 }
 
-// append adds a batch. If whole is the log with that batch at its end, its bytes take the place of ours.
-func (l *log) append(batch persistence.Batch, whole []byte) {
-	end := l.end()
+// append shares the whole log if it is given. Keeping the frames alone would
+// keep each of an arena's buffers alive after it is outgrown, so those are copied.
+func (l *log) append(batch persistence.Batch) {
+	end, whole := l.end(), batch.Whole
 	if len(whole) == int(end.offset)+len(batch.Frames) && &whole[end.offset] == &batch.Frames[0] {
 		l.chunks, l.room = [][]byte{whole}, 0
 	} else {

@@ -92,9 +92,7 @@ func (s *Store) Append(ctx context.Context, claim persistence.Claim, batch persi
 	if err := rules.CheckRoom(int64(l.end().offset), batch); err != nil {
 		return err
 	}
-	// The frames alone would keep each buffer alive after the arena has outgrown it, so a node sends the whole log along.
-	whole, _ := ctx.Value((*arena.View)(nil)).(arena.View)
-	l.append(batch, whole.Frames(0))
+	l.append(batch)
 	if !exists {
 		s.logs[claim.Session] = l
 	}

@@ -2,7 +2,6 @@ package memstore
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"testing"
 
@@ -49,8 +48,8 @@ func TestAnArenaIsSharedOnlyIfItEndsWithTheBatch(t *testing.T) {
 			}
 		}
 		view, sent := log.View(), []arena.View{log.View(), other.View(), {}}[i%3]
-		ctx := context.WithValue(t.Context(), (*arena.View)(nil), sent)
-		if err := s.Append(ctx, claim, persistence.Batch{After: i, Count: 1, Frames: view.Frames(i)}); err != nil {
+		ctx := t.Context()
+		if err := s.Append(ctx, claim, persistence.Batch{After: i, Count: 1, Frames: view.Frames(i), Whole: sent.Frames(0)}); err != nil {
 			t.Fatal(err)
 		}
 		chunks := s.logs["s"].chunks
