@@ -146,10 +146,10 @@ func callEvent(log arena.View, r arena.Record) (messages.Event, error) {
 		}
 	}
 	event := messages.Event{Kind: messages.EventApproval, Call: &messages.ToolCall{ID: c.ID, Name: c.Name, Arguments: c.arguments()}}
-	switch {
-	case r.Type == arena.Intent:
+	switch r.Type {
+	case arena.Intent:
 		event.Kind, event.Child = messages.EventToolStarted, c.child
-	case r.Type == arena.Decided:
+	case arena.Decided:
 		event.Kind = messages.EventDecided
 		if c.decision != nil && !c.decision.Allow {
 			event.Error = &messages.Error{Kind: messages.ErrRefusal, Message: c.decision.Reason}
