@@ -79,6 +79,9 @@ func (m *model) checkExtends(session string, r doortest.Request, reply doortest.
 		m.t.Errorf("a request of %s does not extend the last:\n%.100q\n%.100q", key, before, sent)
 	}
 	m.previous[key] = sent[:len(sent)-1] // a filler may close it
+	if n := len(sent); n > 1 && r.Messages[n-2].Text == "(no reply)" {
+		m.previous[key] = sent[:n-2] // two close a tool loop that lost its reasoning
+	}
 	if slices.ContainsFunc(reply.Calls, func(c doortest.Call) bool { return c.Name == "close_subtask" }) {
 		clear(m.previous)
 	}
