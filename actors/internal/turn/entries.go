@@ -70,6 +70,7 @@ type outcome struct {
 
 // ending is the content of an End entry, whose Ref is the row that answers the
 // turn. It carries the running sums, so a replay decodes nothing before the last one.
+// After a turn that was done in one step, outcome and Turn would repeat that row, and are left out.
 type ending struct {
 	outcome
 	Turn        Spending    `cbor:"3,keyasint,omitzero"`

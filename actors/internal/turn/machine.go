@@ -277,7 +277,11 @@ func (m *Machine) windUp() bool {
 func (m *Machine) end(o outcome) {
 	t := m.turn
 	spent := t.spentAt(m.now)
-	put(m, arena.Kind{Type: arena.End, Ref: t.answer}, ending{o, spent, m.spent.add(spent), m.calibration})
+	stored := ending{Session: m.spent.add(spent), Calibration: m.calibration}
+	if o.Stop != messages.StopDone || spent.Steps != 1 || spent.Usage != t.usage || t.request.Compact {
+		stored.outcome, stored.Turn = o, spent
+	}
+	put(m, arena.Kind{Type: arena.End, Ref: t.answer}, stored)
 	m.attempt = attempt{}
 	m.emit(Ended{messages.Result{Session: m.session, Stop: o.Stop, Steps: spent.Steps, Usage: spent.Usage, Error: o.Error}})
 }

@@ -85,12 +85,16 @@ func ResultOf(session string, log arena.View, entry arena.ID) (messages.Result, 
 	result := messages.Result{Session: session, Stop: end.Stop, Steps: end.Turn.Steps, Usage: end.Turn.Usage, Error: end.Error}
 	if answer := log.At(entry).Ref; err == nil && answer != 0 && answer < entry {
 		// Key 4 is an assistant row's content, and a Compact row's summary.
-		type onlyText struct {
-			Text string `cbor:"4,keyasint"`
+		type answerFacts struct {
+			Text  string         `cbor:"4,keyasint"`
+			Usage messages.Usage `cbor:"8,keyasint"`
 		}
-		var row onlyText
-		row, err = arena.Decode[onlyText](log, answer)
+		var row answerFacts
+		row, err = arena.Decode[answerFacts](log, answer)
 		result.Text = row.Text
+		if end.Stop == "" {
+			result.Stop, result.Steps, result.Usage = messages.StopDone, 1, row.Usage
+		}
 	}
 	return result, err
 }

@@ -39,7 +39,8 @@ type turn struct {
 	// answer is the last reply, or the summary of a compaction turn.
 	answer   arena.ID
 	stop     messages.Stop
-	unread   bool // there are rows that the model has not replied to
+	usage    messages.Usage // of the last reply
+	unread   bool           // there are rows that the model has not replied to
 	calls    []call
 	stopping *outcome
 	reserved int
@@ -238,7 +239,7 @@ func (t *turn) apply(log arena.View, r arena.Record) error {
 		t.unread = true
 	case arena.Assistant:
 		reply, err := arena.Decode[replyFacts](log, r.ID)
-		t.answer, t.stop, t.unread = r.ID, reply.Stop, false
+		t.answer, t.stop, t.usage, t.unread = r.ID, reply.Stop, reply.Usage, false
 		t.spent = t.spent.add(Spending{Steps: 1, Usage: reply.Usage})
 		t.calls = make([]call, len(reply.ToolCalls))
 		for i, c := range reply.ToolCalls {
