@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -22,7 +23,8 @@ import (
 
 // commandLine is the grammar. Each command has a method Run(context.Context, *app) error.
 type commandLine struct {
-	Flags flags `embed:""`
+	Flags   flags            `embed:""`
+	Version kong.VersionFlag `env:"-" help:"Print the version of this build."`
 
 	Demo     demoCommand     `cmd:"" help:"Watch a scripted session survive a retry and a restart. Needs no key or network."`
 	Chat     chatCommand     `cmd:"" help:"Talk to a session. Ctrl-C cancels the turn, and Ctrl-D leaves."`
@@ -83,7 +85,7 @@ func (a *app) execute(args []string) error {
 		kong.DefaultEnvars("QUIRE"),
 		kong.WithHyphenPrefixedParameters(true),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true}),
-		kong.Vars{"providers": providerNames()},
+		kong.Vars{"providers": providerNames(), "version": version()},
 	)
 	if len(args) > 0 && args[0] == "help" {
 		args = slices.Concat(args[1:], []string{"--help"})
@@ -99,6 +101,11 @@ func (a *app) execute(args []string) error {
 	a.log = a.newLogger(parsed.Command() == "serve")
 	parsed.BindTo(a.watchSignals(), (*context.Context)(nil))
 	return parsed.Run(a)
+}
+
+func version() string {
+	build, _ := debug.ReadBuildInfo()
+	return fmt.Sprintf("quire %s %s", build.Main.Version, build.GoVersion)
 }
 
 // unsetEmptyVariables makes QUIRE_X= mean that X is not given, whatever its type.

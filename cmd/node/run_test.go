@@ -7,6 +7,7 @@ import (
 	"image/png"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -175,4 +176,11 @@ func TestCtrlCCancelsTheTurnOfRun(t *testing.T) {
 	}
 	sh.ok("run", "two", "--session", "s")
 	sh.holds("s", "one", "two", "4")
+}
+
+func TestVersionNamesTheBuildAndHasNoVariable(t *testing.T) {
+	sh := newShell(t)
+	wantText(t, sh.ok("--version"), "quire ", runtime.Version())
+	sh.env = append(sh.env, "QUIRE_VERSION=1.2")
+	wantText(t, sh.ok("demo"), "scripted")
 }
