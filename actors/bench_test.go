@@ -74,7 +74,7 @@ func BenchmarkTenThousandTurns(b *testing.B) {
 				}
 				b.ReportMetric(float64(late.Nanoseconds())/float64(b.N*measured), "ns/op")
 				b.ReportMetric(float64(late)/float64(early), "x-turn-500")
-				// One of these turns moves the arena to a larger buffer, which serves thousands more.
+				// One of these turns may move the arena to a larger buffer, which serves thousands more.
 				b.ReportMetric(slowest.Seconds()*1000/float64(b.N), "slowest-ms")
 				b.ReportMetric(float64(late-slowest)/float64(early), "x-without-slowest")
 			})
