@@ -79,7 +79,7 @@ func TestAllocationPerStepIsFlat(t *testing.T) {
 	row := messages.Assistant{Content: prose, ToolCalls: []messages.ToolCall{{Name: "add", Arguments: `{"x":1}`}}}
 	for _, provider := range formats {
 		a := adapter(t, door.Model{Provider: provider, BaseURL: streaming(t, streamOf(t, provider, 64)).URL})
-		for _, length := range []int{100 << 10, 2 << 20} {
+		for _, length := range []int{100 << 10, 10 << 20} {
 			var h history
 			for h.View().Size() < length {
 				h.reply(row, messages.Tool{Summary: prose})
