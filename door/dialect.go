@@ -27,6 +27,8 @@ type dialect struct {
 	truncatesFrom int
 	// notFound says what to do about a 404, beside checking the address.
 	notFound string
+	// askWindow asks a local server for the model's window.
+	askWindow func(probe) int
 
 	schemas         schema.Rules
 	answers         answerForm
@@ -36,6 +38,7 @@ type dialect struct {
 	alwaysThinks bool // reasoning cannot be turned off
 	budgets      budgetRange
 	budgetOnly   bool // the model takes a budget of tokens, and no effort
+	needsLimit   bool // a request must limit its output, and a budget must lie below that limit
 
 	cacheMarks      bool
 	alternates      bool // chat templates may refuse two turns in a row from the user's side
@@ -145,6 +148,7 @@ func (p Provider) dialect() dialect {
 			host: p, format: anthropicFormat{}, baseURL: "https://api.anthropic.com", keyVariable: "ANTHROPIC_API_KEY",
 			window: 200_000, refeed: fold.RefeedOrigin, bound: true, cacheMarks: true, thinksPerLoop: true, callIDs: wordIDs,
 			schemas: claudeSchemas, answers: closedOnly, showsSchema: true, schemaWithTools: true, budgets: budgetRange{1024, 32_000},
+			needsLimit: true,
 			media: mediaLimits{
 				images: images.images, imageSize: 3_750_000, pdfSize: 20 * megabyte, count: 100, total: 20 * megabyte,
 				side: 8000, crowd: 20, crowdSide: 2000,
@@ -198,12 +202,15 @@ func (p Provider) dialect() dialect {
 		d.baseURL, d.keyVariable = "http://localhost:11434/v1", "OLLAMA_API_KEY"
 		d.window, d.schemas, d.reasoningField, d.noToolChoice = 4096, ollamaSchemas, "reasoning", true
 		d.local, d.notFound = true, `"ollama list" shows the models that it has, and "ollama pull" fetches one`
+		d.askWindow = probe.ollama
 	case LlamaCpp:
 		d.baseURL, d.keyVariable = "http://localhost:8080/v1", "LLAMA_API_KEY"
 		d.local, d.window, d.schemas, d.alternates = true, 8192, llamaSchemas, true
+		d.askWindow = probe.llamaCpp
 	case VLLM:
 		d.baseURL, d.keyVariable = "http://localhost:8000/v1", "VLLM_API_KEY"
 		d.local, d.window, d.reasoningField, d.alternates = true, 8192, "reasoning", true
+		d.askWindow = probe.vllm
 	default:
 		return dialect{}
 	}

@@ -136,7 +136,7 @@ func (m Model) withDefaults(d dialect) Model {
 	m.MaxBackoff = cmp.Or(m.MaxBackoff, max(30*time.Second, m.MinBackoff))
 	m.MinBackoff = cmp.Or(m.MinBackoff, min(500*time.Millisecond, m.MaxBackoff))
 	m.IdleTimeout = cmp.Or(m.IdleTimeout, 10*time.Minute)
-	if m.Provider == Anthropic && m.MaxOutputTokens == 0 {
+	if d.needsLimit && m.MaxOutputTokens == 0 {
 		m.MaxOutputTokens = m.anthropicOutput(known)
 	}
 	return m
@@ -144,7 +144,6 @@ func (m Model) withDefaults(d dialect) Model {
 
 // validate checks a model that has its defaults.
 func (m Model) validate(d dialect) error {
-	const minAnthropicBudget = 1024
 	switch {
 	case strings.TrimSpace(m.Name) == "" || !utf8.ValidString(m.Name):
 		return errors.New("the model has no name, or one that is not UTF-8")
@@ -158,12 +157,12 @@ func (m Model) validate(d dialect) error {
 		return errors.New("a model that is Free has no other prices")
 	case !isWord(m.Effort):
 		return fmt.Errorf("the effort %q is not a word such as none, low, medium or high", m.Effort)
-	case m.ThinkingBudget > 0 && m.Provider != Anthropic && m.Provider != Gemini && !d.details:
+	case m.ThinkingBudget > 0 && d.budgets.most == 0 && !d.details:
 		return errors.New("this provider takes no ThinkingBudget: set Effort")
 	case m.ThinkingBudget > 0 && m.Effort != "":
 		return errors.New("set Effort or ThinkingBudget, not both")
-	case m.ThinkingBudget > 0 && m.Provider == Anthropic && (m.ThinkingBudget < minAnthropicBudget || m.ThinkingBudget >= m.MaxOutputTokens):
-		return fmt.Errorf("ThinkingBudget must be at least %d, and below MaxOutputTokens (%d)", minAnthropicBudget, m.MaxOutputTokens)
+	case m.ThinkingBudget > 0 && d.needsLimit && (m.ThinkingBudget < d.budgets.least || m.ThinkingBudget >= m.MaxOutputTokens):
+		return fmt.Errorf("ThinkingBudget must be at least %d, and below MaxOutputTokens (%d)", d.budgets.least, m.MaxOutputTokens)
 	case !slices.Contains([]fold.Refeed{fold.RefeedNever, fold.RefeedToolCalls, fold.RefeedAlways, fold.RefeedOrigin}, m.Refeed):
 		return fmt.Errorf("the refeed rule %q is not never, tool-calls, always or origin", m.Refeed)
 	}

@@ -53,7 +53,7 @@ func (w *serverWindow) refresh(ctx context.Context, now time.Time, maxAge time.D
 func (x *exchange) learnWindow(key string, usage messages.Usage, failed *callError) *callError {
 	a := x.adapter
 	overflowed := failed != nil && failed.cause.Kind == messages.ErrOverflow
-	if a.dialect.local && (failed == nil || overflowed) {
+	if a.dialect.askWindow != nil && (failed == nil || overflowed) {
 		maxAge, known := windowLifetime, a.window.tokens.Load()
 		if overflowed || known > 0 && usage.Input >= known {
 			maxAge = 0 // the window may have changed

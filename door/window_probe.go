@@ -33,15 +33,7 @@ type probe struct {
 func (a *Adapter) askWindow(ctx context.Context, key string) int {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	p, window := probe{ctx, a, key}, 0
-	switch a.model.Provider {
-	case Ollama:
-		window = p.ollama()
-	case LlamaCpp:
-		window = p.llamaCpp()
-	case VLLM:
-		window = p.vllm()
-	}
+	window := a.dialect.askWindow(probe{ctx, a, key})
 	if window < minWindow || window > maxWindow {
 		return 0
 	}
