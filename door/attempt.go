@@ -49,7 +49,7 @@ func (t *attempt) run() (messages.Assistant, *callError) {
 		failed.advice = cmp.Or(failed.advice, t.adviceFor(failed.cause))
 		return messages.Assistant{Usage: row.Usage}, failed
 	}
-	t.Tools.restore(row.ToolCalls)
+	t.restoreNames(row.ToolCalls)
 	return row, nil
 }
 

@@ -29,6 +29,8 @@ type Call struct {
 	// OnDelta borrows a piece of [messages.PartText] or [messages.PartReasoning],
 	// in valid UTF-8. Those of the attempt that succeeds add up to the reply.
 	OnDelta func(kind messages.PartKind, text []byte)
+	// OnCallDelta follows the reply's tool calls as they stream.
+	OnCallDelta func(CallDelta)
 	// OnFlush follows a run of deltas: it is called before the next read from
 	// the network, and when the attempt ends.
 	OnFlush func()
@@ -39,6 +41,18 @@ type Call struct {
 	Wait func(context.Context, time.Duration) error
 	// Now reads the clock of Wait. The calls of one adapter must use the same clock.
 	Now func() time.Time
+}
+
+// CallDelta is a piece of a tool call. The first one of a call announces it, and may have no arguments.
+//
+// The pieces add up to the call's arguments, unless the host takes back what it
+// has sent. The row is what counts: a refusal has no calls, and a session replaces an id that is empty or repeated.
+type CallDelta struct {
+	// Index is the call's place among those of the reply. Calls are announced in order, and their pieces may interleave.
+	Index    int
+	ID, Name string
+	// Arguments is borrowed, and is valid UTF-8.
+	Arguments []byte
 }
 
 // Failure describes a failed attempt, or a wait for a rate limit.

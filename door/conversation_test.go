@@ -178,3 +178,25 @@ func TestToolChoice(t *testing.T) {
 		}
 	})
 }
+
+func TestCallsAreShownBeforeTheReplyEnds(t *testing.T) {
+	each(t, formats, func(t *testing.T, provider door.Provider) {
+		shown := make(chan struct{})
+		reply := doortest.Reply{Chunk: 1000, Calls: []doortest.Call{{Name: "add", Arguments: `{"x":"é🦀"}`}, {Name: "add", Arguments: `{"x":2}`}}}
+		reply.Pace = func(delta int) {
+			if delta == 1 {
+				<-shown
+			}
+		}
+		a, _ := serve(t, door.Model{Provider: provider}, doortest.Sequence(reply))
+		call := hello(a)
+		call.OnCallDelta = func(delta door.CallDelta) {
+			if delta.Index == 0 && delta.Name == "add" && string(delta.Arguments) == reply.Calls[0].Arguments {
+				close(shown)
+			}
+		}
+		if got, err := a.Complete(t.Context(), call); err != nil || len(got.Message.ToolCalls) != 2 {
+			t.Errorf("got %+v, %v", got, err)
+		}
+	})
+}

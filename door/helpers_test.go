@@ -179,6 +179,7 @@ func try(ctx context.Context, t testing.TB, a *door.Adapter, call door.Call) (do
 	var (
 		failures  []door.Failure
 		deltas    = map[messages.PartKind][]byte{}
+		calls     []messages.ToolCall
 		unflushed bool
 	)
 	call.OnDelta = func(kind messages.PartKind, text []byte) {
@@ -187,9 +188,17 @@ func try(ctx context.Context, t testing.TB, a *door.Adapter, call door.Call) (do
 		}
 		deltas[kind], unflushed = append(deltas[kind], text...), true
 	}
+	call.OnCallDelta = func(delta door.CallDelta) {
+		if delta.Index == len(calls) {
+			calls = append(calls, messages.ToolCall{})
+		}
+		sofar := calls[delta.Index].Arguments
+		calls[delta.Index], unflushed = messages.ToolCall{ID: delta.ID, Name: delta.Name, Arguments: sofar + string(delta.Arguments)}, true
+	}
 	call.OnFlush = func() { unflushed = false }
 	call.OnFailure = func(f door.Failure) {
 		clear(deltas)
+		calls = nil
 		failures = append(failures, f)
 	}
 	reply, err := a.Complete(ctx, call)
@@ -198,6 +207,9 @@ func try(ctx context.Context, t testing.TB, a *door.Adapter, call door.Call) (do
 	}
 	if row := reply.Message; err == nil && (string(deltas[messages.PartText]) != row.Content || string(deltas[messages.PartReasoning]) != row.Reasoning) {
 		t.Errorf("the deltas %q do not add up to %+v", deltas, row)
+	}
+	if row := reply.Message; err == nil && row.Stop != messages.StopRefusal && !slices.Equal(calls, row.ToolCalls) {
+		t.Errorf("the pieces of calls %q do not add up to %q", calls, row.ToolCalls)
 	}
 	return reply, failures, err
 }

@@ -90,12 +90,3 @@ func checkNames(tools []Tool) error {
 	}
 	return nil
 }
-
-// restore gives the arguments of a reply's calls the names that their tools know.
-func (t Tools) restore(calls []messages.ToolCall) {
-	for i, call := range calls {
-		if renamed := t.renamed[call.Name]; renamed != nil {
-			calls[i].Arguments = schema.Restore(call.Arguments, renamed)
-		}
-	}
-}

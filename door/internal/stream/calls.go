@@ -72,8 +72,8 @@ func (r *reply) addFragment(f *fragment) {
 	case string(f.arguments) == "{}" && call.whole() && (len(f.id) > 0 || len(f.name) == 0):
 		return
 	case f.restates(call):
-		r.size -= len(call.escaped)
-		call.escaped, call.restated = call.escaped[:0], true
+		r.replaceArguments(call, f.arguments)
+		call.restated, f.arguments = true, nil
 	case call.whole():
 		// Only the end of the stream tells a second call from a repeat.
 		id, name := call.id, call.name
@@ -210,13 +210,15 @@ func (p *part) joinsAnyOf(earlier []part) bool {
 
 // repeats reports whether two parts are one call: the same id, or none and the same index, with the same content.
 func (p *part) repeats(earlier *part) bool {
+	return p.mayRepeat(earlier) && p.digest() == earlier.digest()
+}
+
+// mayRepeat is [part.repeats] for a call whose arguments are still coming.
+func (p *part) mayRepeat(earlier *part) bool {
 	if earlier.kind != messages.PartCall || p.id != earlier.id || p.name != earlier.name {
 		return false
 	}
-	if p.id == "" && (p.index != earlier.index || p.index == noIndex) {
-		return false
-	}
-	return p.digest() == earlier.digest()
+	return p.id != "" || (p.index == earlier.index && p.index != noIndex)
 }
 
 // digest stands for a call's arguments. It ignores spacing and the order of keys, but no digit of a number.

@@ -16,9 +16,17 @@ import (
 type deltas struct {
 	t               *testing.T
 	text, reasoning strings.Builder
+	calls           int
 }
 
 func (d *deltas) Waiting(bool) {}
+
+func (d *deltas) CallDelta(index int, _, _ string, arguments []byte) {
+	if index > d.calls || !utf8.Valid(arguments) {
+		d.t.Fatalf("%q for call %d, of %d announced", arguments, index, d.calls)
+	}
+	d.calls = max(d.calls, index+1)
+}
 
 func (d *deltas) Delta(kind messages.PartKind, text []byte) {
 	if len(text) == 0 || !utf8.Valid(text) {
@@ -50,7 +58,7 @@ func fuzz(f *testing.F, options Options, seeds ...[]byte) {
 			if err != nil {
 				return row, err.Error()
 			}
-			if sink.text.String() != row.Content || sink.reasoning.String() != row.Reasoning {
+			if sink.text.String() != row.Content || sink.reasoning.String() != row.Reasoning || (sink.calls != len(row.ToolCalls) && row.Stop != messages.StopRefusal) {
 				t.Fatalf("the deltas do not add up to %+v", row)
 			}
 			checkRow(t, row)

@@ -69,6 +69,8 @@ type Options struct {
 type Sink interface {
 	// Delta borrows a piece of text or reasoning, in whole characters.
 	Delta(kind messages.PartKind, text []byte)
+	// CallDelta announces the call that will have this index in the row, or borrows a further piece of its arguments.
+	CallDelta(index int, id, name string, arguments []byte)
 	// Waiting says that all that has arrived is parsed, and whether any of it was more than a ping.
 	Waiting(progressed bool)
 }
@@ -114,6 +116,7 @@ func (p *Parser) finish() error {
 	if p.err != nil {
 		return p.err
 	}
+	p.previewCalls(true)
 	return p.verdict()
 }
 
@@ -152,6 +155,9 @@ func (p *Parser) run(options Options) error {
 		}
 		if err != nil {
 			return err
+		}
+		if p.callsChanged {
+			p.previewCalls(false)
 		}
 	}
 	return nil

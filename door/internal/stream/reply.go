@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"slices"
 	"strings"
@@ -15,6 +16,8 @@ type reply struct {
 	text, reasoning channel
 	parts           []part
 	calls           int
+	callsChanged    bool   // since the last preview
+	piece           []byte // of a call's arguments, on loan to the sink
 	usage           messages.Usage
 
 	ending   ending
@@ -47,6 +50,7 @@ type part struct {
 	nameless bool   // it began with arguments alone, at the index of a whole call
 
 	sum *[sha256.Size]byte // its digest, once that is needed
+	preview
 }
 
 const noIndex = -1
@@ -61,7 +65,7 @@ func (r *reply) emptied() reply {
 		}
 		r.parts[i] = part{escaped: buffer}
 	}
-	return reply{text: channel{bytes: r.text.bytes[:0]}, reasoning: channel{bytes: r.reasoning.bytes[:0]}, parts: r.parts[:0]}
+	return reply{text: channel{bytes: r.text.bytes[:0]}, reasoning: channel{bytes: r.reasoning.bytes[:0]}, parts: r.parts[:0], piece: r.piece[:0]}
 }
 
 // fail keeps the first error, which ends the stream after the present event.
@@ -175,6 +179,7 @@ func (r *reply) attach(p *part, escaped []byte) {
 
 // identify gives a call the id and the name that it lacks.
 func (r *reply) identify(call *part, id, name []byte) {
+	r.callsChanged = true
 	if call.id == "" && r.grow(len(id)) {
 		call.id = rawjson.Text(id)
 	}
@@ -185,8 +190,16 @@ func (r *reply) identify(call *part, id, name []byte) {
 
 func (r *reply) addArguments(call *part, escaped []byte) {
 	if r.grow(len(escaped)) {
-		call.escaped = append(call.escaped, escaped...)
+		call.escaped, r.callsChanged = append(call.escaped, escaped...), true
 	}
+}
+
+// replaceArguments is for a host that gives a call's arguments again from their start.
+func (r *reply) replaceArguments(call *part, escaped []byte) {
+	call.over = call.over || !bytes.HasPrefix(escaped, call.escaped[:min(call.shown, len(call.escaped))])
+	r.size -= len(call.escaped)
+	call.escaped = call.escaped[:0]
+	r.addArguments(call, escaped)
 }
 
 func (r *reply) setArguments(call *part, literal []byte) {

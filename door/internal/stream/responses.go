@@ -130,9 +130,7 @@ func (p *Parser) responsesItem(index int64, done bool) {
 			p.setArguments(call, literal)
 		}
 		if done && len(arguments) > 0 {
-			p.size -= len(call.escaped)
-			call.escaped = call.escaped[:0]
-			p.addArguments(call, arguments)
+			p.replaceArguments(call, arguments)
 		}
 	case "message":
 		if message := p.item(messages.PartText, index, id, done); done {
