@@ -3,7 +3,7 @@
 // [Manufacture], parses the streamed reply, classifies errors and retries.
 //
 // Programs fill in a [Model] and hand it to package actors. [Model], [Prices],
-// [Provider] and their helpers are the promised API. The rest ([Adapter],
+// [Provider], [Credentials] and their helpers are the promised API. The rest ([Adapter],
 // [Call], [Sealed], [Tail], [Manufacture] and what goes with them) is machinery
 // that package actors uses, and is free to change between releases.
 package door
@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"unicode"
 
+	"github.com/quire/quire/door/internal/awsevents"
 	"github.com/quire/quire/door/internal/rawjson"
 	"github.com/quire/quire/door/internal/stream"
 	"github.com/quire/quire/fold"
@@ -78,6 +79,7 @@ type Adapter struct {
 
 	transport        http.RoundTripper
 	writers, parsers sync.Pool
+	eventReaders     sync.Pool
 	throttling       throttling
 	window           *serverWindow
 	reached          atomic.Bool // some request has had an answer, so the address is right
@@ -93,8 +95,11 @@ func newAdapter(model Model, d dialect) (*Adapter, error) {
 	if d.format == nil {
 		return nil, messages.ErrInvalid.Errorf("unknown provider %q: use one of %v", model.Provider, Providers())
 	}
+	err := model.locate(d)
 	a := &Adapter{model: model.withDefaults(d), dialect: d, layout: d.format.layout(), transport: model.Transport}
-	err := a.model.validate(d)
+	if err == nil {
+		err = a.model.validate(d)
+	}
 	if err == nil {
 		a.thinking, err = a.model.thinking(&d)
 	}
@@ -119,6 +124,7 @@ func newAdapter(model Model, d dialect) (*Adapter, error) {
 	a.window = newServerWindow(model)
 	a.writers.New = func() any { return &writer{adapter: a} }
 	a.parsers.New = func() any { return new(stream.Parser) }
+	a.eventReaders.New = func() any { return new(awsevents.Reader) }
 	a.settings = a.encodeSettings(options{})
 	a.userFiller = a.encode(fold.Span{Input: fold.Content{Text: userFiller}})
 	a.replyFiller = a.encode(fold.Span{Reply: []fold.Block{{Kind: messages.PartText, Text: replyFiller}}})

@@ -12,7 +12,7 @@ import (
 const (
 	checkBaseURL    = "check the base URL (--base-url)"
 	tryAnotherModel = "ask again, or choose another model (--model)"
-	useResponses    = "use the provider openai-responses (--provider)"
+	useResponses    = "use the provider openai-responses (--provider), or on Azure azure-responses"
 )
 
 var responsesOnlyText = anyOf(`(use|only|supported in).*(v1/responses|responses api)`)
@@ -23,6 +23,8 @@ var remedies = []struct {
 	advice  string
 }{
 	{responsesOnlyText, useResponses},
+	{anyOf(`on-demand throughput`), "name an inference profile (--model): put global., us. or eu. before the model's id"},
+	{anyOf(`use case details`), "fill in Anthropic's form on use cases in Bedrock's console"},
 	{anyOf(`reasoning_content.*(passed back|missing)`), "use the provider deepseek or kimi (--provider), which sends reasoning back"},
 	{anyOf(`with a length of 9`, `unexpected role 'user' after role 'tool'`), "use the provider mistral (--provider), which keeps to its rules"},
 	{anyOf(`moonshot flavored`), "use the provider kimi (--provider), which rewrites schemas for it"},
@@ -34,7 +36,7 @@ var remedies = []struct {
 	{anyOf(`effort`, `thinking.?level`, `(not|n't) support thinking`, `thinking\S* is not supported`), "change the effort (--effort), or leave it unset"},
 	{anyOf(`max_?(completion_|output_?)?tokens`), "change the output limit (--max-output-tokens)"},
 	{anyOf(`temperature`, `top_?p\b`), "change --temperature or --top-p, or set neither"},
-	{anyOf(`model\b.*(not (found|exist)|decommissioned|deprecated)`, `(invalid|unknown|not a valid) model`), "check the model's name (--model)"},
+	{anyOf(`model\b.*(not (found|exist)|decommissioned|deprecated)`, `(invalid|unknown|not a valid) model`, `model identifier is invalid`), "check the model's name (--model)"},
 }
 
 // advised returns the error that ends a call, with what to do next. The failures before it need no advice.
@@ -60,7 +62,10 @@ func (t *attempt) adviceFor(cause *messages.Error) string {
 	a := t.adapter
 	switch cause.Kind {
 	case messages.ErrAuth:
-		if t.key == "" {
+		if cloud := a.dialect.cloud; cloud != nil && (a.model.Key == nil || t.credential.Token == "") {
+			return cloud.signIn + ", as an identity that may use this model; or give a key, which the command line reads from " + a.dialect.keyVariable
+		}
+		if t.credential.Token == "" {
 			return "give a key, which the command line reads from " + a.dialect.keyVariable
 		}
 		return "check the key, which the command line reads from " + a.dialect.keyVariable + ", and that it may use this model"

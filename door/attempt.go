@@ -6,15 +6,13 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
-	"maps"
 	"net"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/net/http/httpguts"
-
+	"github.com/quire/quire/door/internal/awsevents"
 	"github.com/quire/quire/door/internal/stream"
 	"github.com/quire/quire/messages"
 )
@@ -29,10 +27,12 @@ const (
 // attempt is one HTTP request and its answer.
 type attempt struct {
 	*exchange
-	key       string
-	sentMedia bool
-	without   optionalFields // those that the request is known to lack
-	unflushed bool
+	credential Credential
+	isRenewal  bool // the credential replaces one that was just refused
+	sent       bool
+	sentMedia  bool
+	without    optionalFields // those that the request is known to lack
+	unflushed  bool
 
 	// watchdog ends the attempt's context when nothing has come for too long.
 	watchdog *time.Timer
@@ -45,6 +45,9 @@ func (t *attempt) run() (messages.Assistant, *callError) {
 	if failed == nil {
 		failed = t.truncated(row.Usage)
 	}
+	if failed != nil && failed.cause.Kind == messages.ErrAuth && t.sent {
+		t.renew(failed)
+	}
 	if failed != nil {
 		failed.advice = cmp.Or(failed.advice, t.adviceFor(failed.cause))
 		return messages.Assistant{Usage: row.Usage}, failed
@@ -56,8 +59,7 @@ func (t *attempt) run() (messages.Assistant, *callError) {
 func (t *attempt) post() (messages.Assistant, *callError) {
 	a := t.adapter
 	t.without = optionalFields(a.refused.Load())
-	header, failed := t.header()
-	if failed != nil {
+	if failed := t.authorize(); failed != nil {
 		return messages.Assistant{}, failed
 	}
 	sealed, err := Manufacture(a, t.System, t.Transcript, t.Tail, t.Tools)
@@ -69,6 +71,16 @@ func (t *attempt) post() (messages.Assistant, *callError) {
 	}
 	t.reply.LeftOut = sealed.leftOut
 	t.sentMedia = slices.ContainsFunc(sealed.body.splices, func(s splice) bool { return !s.isMark() })
+
+	address := *a.endpoint.url // a transport of the user's may write to it
+	header := a.headerWith(t.credential)
+	request := http.Request{Method: http.MethodPost, URL: &address, Host: header.Get("Host"), Header: header, ContentLength: sealed.Len()}
+	if t.credential.Sign != nil {
+		var failed *callError
+		if request.Header, failed = t.sign(request, sealed); failed != nil {
+			return messages.Assistant{}, failed
+		}
+	}
 	body, err := sealed.Body()
 	if err != nil {
 		return messages.Assistant{}, t.explain(err)
@@ -87,13 +99,12 @@ func (t *attempt) post() (messages.Assistant, *callError) {
 	t.watchdog = time.AfterFunc(a.model.IdleTimeout, cancel)
 	defer t.watchdog.Stop()
 
-	address := *a.endpoint.url // a transport of the user's may write to it
-	request := http.Request{Method: http.MethodPost, URL: &address, Host: header.Get("Host"), Header: header, Body: body, ContentLength: sealed.Len()}
+	request.Body, t.sent = body, true
 	response, err := a.transport.RoundTrip(request.WithContext(t.watched))
 	if err != nil {
-		// The body is asked, as a transport may not pass its error on. The provider is not at fault.
+		// The body is asked, as a transport may not pass its error on.
 		if unreadable := sealed.body.fileFailure(); unreadable != nil {
-			return messages.Assistant{}, &callError{cause: messages.ErrUnavailable.Errorf("cannot %v", unreadable), retry: true}
+			return messages.Assistant{}, unreadableFile(unreadable)
 		}
 		return messages.Assistant{}, t.explain(err)
 	}
@@ -110,35 +121,29 @@ func (t *attempt) post() (messages.Assistant, *callError) {
 	return t.read(response)
 }
 
-func (t *attempt) header() (http.Header, *callError) {
-	a := t.adapter
-	if a.model.Key != nil {
-		key, err := a.model.Key(t.ctx)
-		if t.key = strings.Trim(key, " \t\r\n\uFEFF"); err != nil {
-			return nil, &callError{cause: messages.ErrAuth.Errorf("no key for %s: %v", a.model.Provider, err)}
-		}
-	}
-	header := maps.Clone(a.endpoint.header)
-	switch name := a.layout.keyHeader; {
-	case t.key == "" && a.endpoint.needsKey:
-		return nil, &callError{cause: messages.ErrAuth.Errorf("no key for %s", a.model.Provider)}
-	case !httpguts.ValidHeaderFieldValue(t.key):
-		return nil, &callError{cause: messages.ErrAuth.Errorf("the key for %s holds a line break or another control character", a.model.Provider)}
-	case t.key != "" && header[name] == nil:
-		header[name] = []string{a.layout.keyPrefix + t.key}
-	}
-	return header, nil
+// unreadableFile is the failure of an attempt whose attachment could not be read. The provider is not at fault.
+func unreadableFile(err error) *callError {
+	return &callError{cause: messages.ErrUnavailable.Errorf("cannot %v", err), retry: true}
 }
 
 func (t *attempt) read(response *http.Response) (messages.Assistant, *callError) {
 	a := t.adapter
 	options := stream.Options{Format: a.layout.stream, Details: a.dialect.details}
+	kind, body := response.Header.Get("Content-Type"), io.Reader(response.Body)
+	framed := strings.HasPrefix(kind, awsevents.MediaType)
+	if framed {
+		events := a.eventReaders.Get().(*awsevents.Reader)
+		events.Reset(body)
+		defer a.eventReaders.Put(events)
+		defer events.Reset(nil)
+		body = events
+	}
 	parser := a.parsers.Get().(*stream.Parser)
-	row, err := parser.Parse(response.Body, options, t)
+	row, err := parser.Parse(body, options, t)
 	a.parsers.Put(parser)
 	t.Waiting(false)
-	if kind := response.Header.Get("Content-Type"); errors.Is(err, stream.ErrNotStream) ||
-		errors.Is(err, stream.ErrCut) && !strings.HasPrefix(kind, "text/event-stream") && response.ContentLength == 0 {
+	isStream := framed || strings.HasPrefix(kind, "text/event-stream")
+	if errors.Is(err, stream.ErrNotStream) || errors.Is(err, stream.ErrCut) && !isStream && response.ContentLength == 0 {
 		return row, &callError{cause: messages.ErrTransport.Errorf("%s answered with %q and not with a stream of events", a.endpoint.shown, kind), advice: checkBaseURL}
 	}
 	if err != nil {

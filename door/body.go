@@ -1,7 +1,9 @@
 package door
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"io/fs"
@@ -92,6 +94,23 @@ func (b *body) nextPiece() (piece string, err error) {
 		}
 	}
 	return piece, nil
+}
+
+// hashBuffers is shared by all adapters, as few requests are signed at one time.
+var hashBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+// hash returns the SHA-256, in hexadecimal, of a body that has not been read
+// yet. It reads the same pieces through a second reader, and so copies no history.
+func (b *body) hash() (string, error) {
+	second := &body{left: b.left, head: b.head, turns: b.turns, splices: b.splices, open: b.open}
+	defer second.Close()
+	buffer := hashBuffers.Get().(*[32 << 10]byte)
+	defer hashBuffers.Put(buffer)
+	sum := sha256.New()
+	if _, err := io.CopyBuffer(sum, second, buffer[:]); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(sum.Sum(nil)), nil
 }
 
 // Close releases an attachment that is being read. No other is opened afterwards.

@@ -116,8 +116,9 @@ type exchange struct {
 
 	throttle     *throttle
 	ticket       ticket
-	limitedSince time.Time // when the call first had to wait for a rate limit
-	spent        int       // attempts that count against MaxAttempts
+	limitedSince time.Time   // when the call first had to wait for a rate limit
+	spent        int         // attempts that count against MaxAttempts
+	renewed      *Credential // for the next attempt, in place of one that was refused
 
 	reply Reply
 	last  Failure
@@ -146,9 +147,9 @@ func (x *exchange) RoundTrip(*http.Request) (*http.Response, error) {
 	model := &x.adapter.model
 	try := attempt{exchange: x}
 	row, failed := try.run()
-	failed = x.learnWindow(try.key, row.Usage, failed)
+	failed = x.learnWindow(try.credential, row.Usage, failed)
 	if failed == nil || failed.saysToWait() {
-		x.joinPeers(try.key)
+		x.joinPeers(try.credential.identity())
 	}
 	row.Usage.Cost = model.Prices.cost(row.Usage)
 	if failed == nil {
@@ -162,7 +163,7 @@ func (x *exchange) RoundTrip(*http.Request) (*http.Response, error) {
 		return nil, err
 	}
 
-	failed.cause.Message = scrub(failed.cause.Message, try.key, x.adapter.endpoint.secrets)
+	failed.cause.Message = scrub(failed.cause.Message, try.secrets())
 	x.err, x.last.Err, x.last.Usage = failed, failed.cause, row.Usage
 	x.last.Retry, x.last.Wait = x.planRetry(failed, try.sentMedia)
 	x.announce(x.last)

@@ -34,7 +34,7 @@ func TestToolLoopWithReasoning(t *testing.T) {
 		if want := (messages.Usage{Input: 1000, Output: 100, CacheRead: 600, Reasoning: 40, Cost: 0.0096}); row.Usage != want {
 			t.Errorf("usage %+v, want %+v", row.Usage, want)
 		}
-		if provider != door.OpenAI && row.Reasoning != thought {
+		if provider != door.OpenAI && provider != door.Azure && row.Reasoning != thought {
 			t.Errorf("reasoning %q", row.Reasoning)
 		}
 
@@ -48,7 +48,7 @@ func TestToolLoopWithReasoning(t *testing.T) {
 		if request.System != "Be brief." || reply.Text != said || len(reply.Calls) != 2 || !failed.IsError && failed.Text != "Error: no x" {
 			t.Errorf("sent %s", request.Body)
 		}
-		takesReasoning := !slices.Contains([]door.Provider{door.OpenAI, door.Gemini, door.Groq, door.XAI, compatible}, provider)
+		takesReasoning := !slices.Contains([]door.Provider{door.OpenAI, door.Azure, door.Gemini, door.Vertex, door.Groq, door.XAI, compatible}, provider)
 		if takesReasoning && reply.Reasoning != thought {
 			t.Errorf("sent back the reasoning %q", reply.Reasoning)
 		}

@@ -10,8 +10,9 @@ import (
 // dialect is the data in which hosts differ. No other code asks which provider it serves.
 // A provider's row is here, and variants.go adjusts it for a base URL and a model.
 type dialect struct {
-	// host names the row: a provider, or anyHost.
+	// host names the row: a provider, or anyHost. On a cloud, it is the row of the model's maker.
 	host        Provider
+	cloud       *cloud // nil unless the provider is one
 	format      format
 	baseURL     string
 	keyVariable string
@@ -47,6 +48,7 @@ type dialect struct {
 	thinksPerLoop   bool // thinking must be off in a tool loop that lost it
 	needsSignatures bool // the first call of a step needs a signature, or Google's stand-in for one
 	callIDs         callIDs
+	noCallIDs       bool // results are matched to calls by their order, and an id may be refused
 
 	// The rest is for Chat.
 	limitField     string
@@ -73,6 +75,7 @@ const (
 	anySchema
 	closedOnly
 	jsonOnly // no schema, but a switch that makes the answer a JSON object
+	promptOnly
 )
 
 // reasoningForm is how a Chat host takes a reply's reasoning back.
@@ -132,6 +135,7 @@ var (
 )
 
 // dialect returns the provider's row, which has no format if the provider is unknown.
+// Nor has a cloud's, until [dialect.hosting] has given it a model.
 func (p Provider) dialect() dialect {
 	const megabyte = 1_000_000
 	images := mediaLimits{images: "image/jpeg image/png image/gif image/webp", imageSize: 20 * megabyte, count: 100, total: 30 * megabyte}
@@ -167,6 +171,20 @@ func (p Provider) dialect() dialect {
 			window: 1_000_000, refeed: fold.RefeedOrigin, bound: true, media: documents, callIDs: wordIDs, needsSignatures: true,
 			schemas: geminiSchemas, answers: anySchema, showsSchema: true, schemaWithTools: true, budgets: budgetRange{512, 24_576},
 		}
+	case Bedrock:
+		return dialect{
+			cloud: bedrockCloud(), baseURL: bedrockAddress("us-east-1"), keyVariable: "AWS_BEARER_TOKEN_BEDROCK",
+			notFound: "the region (--region) must offer the model",
+		}
+	case Vertex:
+		return dialect{
+			cloud: vertexCloud(), baseURL: vertexAddress(vertexGlobal), keyVariable: "CLOUDSDK_AUTH_ACCESS_TOKEN",
+			notFound: "the region (--region) must offer the model, and the project (--project) must have enabled it in Model Garden",
+		}
+	case Azure:
+		return azureDialect(OpenAI)
+	case AzureResponses:
+		return azureDialect(OpenAIResponses)
 	case OpenAI:
 		d.baseURL, d.keyVariable = "https://api.openai.com/v1", "OPENAI_API_KEY"
 		d.refeed, d.sessionKey, d.media, d.maxTools = fold.RefeedNever, "prompt_cache_key", documents, 128
@@ -218,4 +236,11 @@ func (p Provider) dialect() dialect {
 		d.refeed, d.media, d.answers, d.truncatesFrom = fold.RefeedToolCalls, stills, anyObject, localTruncation
 	}
 	return d
+}
+
+func azureDialect(usual Provider) dialect {
+	return dialect{
+		cloud: azureCloud(usual), baseURL: "https://NAME.openai.azure.com", keyVariable: "AZURE_OPENAI_API_KEY",
+		notFound: "on Azure it is the name of a deployment, and a dated version of the API (--api-version) may lack the route",
+	}
 }

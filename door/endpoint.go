@@ -3,6 +3,7 @@ package door
 import (
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"io"
 	"maps"
@@ -15,14 +16,34 @@ import (
 	"time"
 )
 
-// endpoint is where requests go, and the headers that they all have.
+// endpoint is where requests go, and what they all have.
 type endpoint struct {
+	route
 	url      *url.URL
 	shown    string // the URL without its credentials and query
-	header   http.Header
 	needsKey bool
 	secrets  []string // what the configuration holds that no message may repeat
 }
+
+// route is the part of a request that a cloud has in its own way.
+type route struct {
+	root, path           string // the base URL's path and what follows it, both escaped
+	query                url.Values
+	header               http.Header
+	keyHeader, keyPrefix string
+	// fields are merged into the body, as [Model.Extra] is.
+	fields fields
+}
+
+// moveVersionToBody is for a cloud that has Claude's name in the path.
+func (r *route) moveVersionToBody(version string) {
+	r.header.Del("Anthropic-Version")
+	r.fields.set("anthropic_version", "%q", version)
+	r.fields.remove("model")
+}
+
+// remove makes f take a field out of what it is merged into.
+func (f fields) remove(name string) { f[name] = json.RawMessage("null") }
 
 func newEndpoint(m Model, d dialect) (endpoint, error) {
 	base, err := url.Parse(m.BaseURL)
@@ -31,42 +52,66 @@ func newEndpoint(m Model, d dialect) (endpoint, error) {
 		return endpoint{}, errors.New("the base URL must be an http or https URL, such as " + d.baseURL)
 	}
 	layout := d.format.layout()
-	e := endpoint{
-		header:   http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream"}, "User-Agent": {"quire"}},
-		needsKey: !d.local && len(m.Headers.Values(layout.keyHeader)) == 0 && strings.TrimRight(m.BaseURL, "/") == d.baseURL,
+	e := endpoint{secrets: secretsOf(base, m.Headers)}
+	e.route = route{
+		root: strings.TrimRight(base.EscapedPath(), "/"), path: escapePath(d.format.path(m.Name)), query: base.Query(),
+		header:    http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream"}, "User-Agent": {"quire"}},
+		keyHeader: layout.keyHeader, keyPrefix: layout.keyPrefix, fields: fields{},
+	}
+	if d.local && e.root == "" {
+		e.root = "/v1"
 	}
 	if layout.version != "" {
 		e.header.Set("Anthropic-Version", layout.version)
 	}
-	if user := base.User; user != nil {
-		password, _ := user.Password()
-		basic := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
-		e.header.Set("Authorization", "Basic "+basic)
-		e.secrets = append(e.secrets, basic, password, user.Username())
-	}
-	// Short values are settings, such as a version, and hiding them would garble messages.
-	const shortestToken = 12
-	for _, values := range slices.Concat(slices.Collect(maps.Values(m.Headers)), slices.Collect(maps.Values(base.Query()))) {
-		for _, value := range values {
-			if token := value[strings.LastIndexByte(value, ' ')+1:]; len(token) >= shortestToken {
-				e.secrets = append(e.secrets, token)
-			}
-		}
+	if base.User != nil {
+		e.header.Set("Authorization", "Basic "+basicAuth(base.User))
 	}
 	for name, values := range m.Headers {
 		e.header[http.CanonicalHeaderKey(name)] = values
 	}
 
-	e.url = &url.URL{Scheme: base.Scheme, Host: base.Host, Path: strings.TrimRight(base.Path, "/")}
-	if d.local && e.url.Path == "" {
-		e.url.Path = "/v1"
+	query := base.RawQuery
+	if d.cloud != nil {
+		d.cloud.route(&e.route, &m, &d)
+		query = e.query.Encode()
+		e.needsKey = strings.HasSuffix(base.Hostname(), "."+d.cloud.domain) && len(m.Headers) == 0
+	} else {
+		e.needsKey = !d.local && len(m.Headers.Values(e.keyHeader)) == 0 && strings.TrimRight(m.BaseURL, "/") == d.baseURL
 	}
-	e.url.Path += d.format.path(m.Name)
-	e.shown, e.url.RawQuery = e.url.String(), base.RawQuery
+
+	e.url = &url.URL{Scheme: base.Scheme, Host: base.Host, RawPath: e.root + e.path}
+	e.url.Path, _ = url.PathUnescape(e.url.RawPath) // it has just been escaped
+	e.shown, e.url.RawQuery = e.url.String(), query
 	if layout.query != "" {
-		e.url.RawQuery = strings.TrimPrefix(base.RawQuery+"&"+layout.query, "&")
+		e.url.RawQuery = strings.TrimPrefix(query+"&"+layout.query, "&")
 	}
 	return e, nil
+}
+
+func basicAuth(user *url.Userinfo) string {
+	password, _ := user.Password()
+	return base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
+}
+
+// secretsOf returns what may be a credential in a base URL and in headers.
+func secretsOf(base *url.URL, headers http.Header) (secrets []string) {
+	if user := base.User; user != nil {
+		password, _ := user.Password()
+		secrets = append(secrets, basicAuth(user), password, user.Username())
+	}
+	query := base.Query()
+	query.Del(azureVersionKey)
+	// Short values are settings, such as a version, and hiding them would garble messages.
+	const shortestToken = 12
+	for _, values := range slices.Concat(slices.Collect(maps.Values(headers)), slices.Collect(maps.Values(query))) {
+		for _, value := range values {
+			if token := value[strings.LastIndexByte(value, ' ')+1:]; len(token) >= shortestToken {
+				secrets = append(secrets, token)
+			}
+		}
+	}
+	return secrets
 }
 
 // newTransport returns a transport for many long streams to one host.

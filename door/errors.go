@@ -56,7 +56,7 @@ func (t *attempt) classify(status int, header http.Header, body []byte) *callErr
 	address := t.adapter.endpoint.shown
 	p := readProblem(body[:min(len(body), maxErrorBody)])
 	codes, wait := p.details()
-	all := strings.Join([]string{p.Type, string(p.Code), p.Status, p.Metadata.ErrorType, codes, p.Message}, " ")
+	all := strings.Join([]string{p.Type, string(p.Code), p.Status, p.Metadata.ErrorType, codes, header.Get("X-Amzn-Errortype"), p.Message}, " ")
 	cause := &messages.Error{Kind: messages.ErrInvalidRequest, Message: p.Message, Status: status}
 	e := &callError{cause: cause, retryAfter: cmp.Or(retryAfter(header), wait, duration(max(p.Wait, p.Metadata.Wait), time.Second), waitIn(p.Message))}
 	if status == 0 {
@@ -108,6 +108,7 @@ func (t *attempt) classify(status int, header http.Header, body []byte) *callErr
 		e.binding = true
 		return e
 	case status == http.StatusRequestTimeout || status == http.StatusConflict || status == statusNoCapacity,
+		status == http.StatusFailedDependency, // Bedrock: the model failed
 		status >= http.StatusInternalServerError && status != http.StatusNotImplemented && !permanentText.MatchString(all):
 		cause.Kind, e.retry = messages.ErrOverloaded, true
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status == http.StatusNotImplemented:
@@ -157,10 +158,10 @@ func retryAfter(header http.Header) time.Duration {
 const maxMessage = 1000
 
 // scrub makes a message fit to log and store: one bounded line of valid UTF-8, without credentials.
-func scrub(message, key string, secrets []string) string {
+func scrub(message string, secrets []string) string {
 	// A shorter key is a placeholder, and hiding it would garble the message.
 	const shortestKey = 4
-	for _, secret := range append([]string{key}, secrets...) {
+	for _, secret := range secrets {
 		if len(secret) >= shortestKey {
 			if escaped := url.QueryEscape(secret); containsAny(message, secret, escaped) {
 				message = strings.NewReplacer(secret, "[redacted]", escaped, "[redacted]").Replace(message)

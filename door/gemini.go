@@ -63,8 +63,7 @@ func (f geminiFormat) reply(w *writer, blocks []fold.Block) {
 	}
 	w.raw(`,{"role":"user","parts":[`)
 	for call := range calls(blocks).all {
-		w.next().field(`{"functionResponse":{"id":`, w.adapter.dialect.callID(call))
-		w.field(`,"name":`, call.Name)
+		f.openFunction(w, `{"functionResponse":{`, call)
 		if call.IsError {
 			w.field(`,"response":{"error":`, call.Result.Text)
 		} else {
@@ -79,11 +78,20 @@ func (f geminiFormat) reply(w *writer, blocks []fold.Block) {
 	w.raw(`]}`)
 }
 
-func (geminiFormat) part(w *writer, block *fold.Block, signed string) {
+// openFunction starts the part of a call or of its result.
+func (geminiFormat) openFunction(w *writer, opening string, call *fold.Call) {
+	w.next().raw(opening)
+	if d := &w.adapter.dialect; !d.noCallIDs {
+		w.field(`"id":`, d.callID(call))
+		w.raw(`,`)
+	}
+	w.field(`"name":`, call.Name)
+}
+
+func (f geminiFormat) part(w *writer, block *fold.Block, signed string) {
 	switch {
 	case block.Kind == messages.PartCall:
-		w.next().field(`{"functionCall":{"id":`, w.adapter.dialect.callID(&block.Call))
-		w.field(`,"name":`, block.Call.Name)
+		f.openFunction(w, `{"functionCall":{`, &block.Call)
 		w.raw(`,"args":`)
 		w.raw(block.Call.Arguments)
 		w.raw(`}`)

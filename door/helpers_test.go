@@ -2,6 +2,7 @@ package door_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -24,6 +25,8 @@ const unusedURL = "http://127.0.0.1:1"
 
 // formats has one provider for each wire format.
 var formats = []door.Provider{door.Anthropic, door.OpenAI, door.OpenAIResponses, door.Gemini}
+
+var clouds = []door.Provider{door.Bedrock, door.Vertex, door.Azure, door.AzureResponses}
 
 // compatible stands for the provider openai at a host of unknown make.
 const compatible = door.Provider(doortest.Compatible)
@@ -56,10 +59,11 @@ func made(t testing.TB, newAdapter func(door.Model) (*door.Adapter, error), mode
 	t.Helper()
 	if model.Name == "" {
 		model.Name = "model-1"
-		if model.Provider == door.Gemini {
+		if model.Provider == door.Gemini || model.Provider == door.Vertex {
 			model.Name = "gemini-3-test"
 		}
 	}
+	model.Region, model.Project = cmp.Or(model.Region, "region-1"), cmp.Or(model.Project, "project-1")
 	if model.BaseURL == "" {
 		model.BaseURL = unusedURL
 	}
@@ -76,7 +80,7 @@ func made(t testing.TB, newAdapter func(door.Model) (*door.Adapter, error), mode
 
 // lenient starts a provider whose refusals the test looks at itself.
 func lenient(t testing.TB, provider door.Provider, script doortest.Script, options ...doortest.Option) *doortest.Server {
-	if provider == door.OpenAI || !slices.Contains(formats, provider) {
+	if provider == door.OpenAI || !slices.Contains(formats, provider) && !slices.Contains(clouds, provider) {
 		options = append(options, doortest.ChatDialect(doortest.Dialect(provider)))
 	}
 	server := must(doortest.Start(script, options...))

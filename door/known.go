@@ -10,10 +10,17 @@ import (
 // cacheWriteMarkup is what providers that charge for a cache write ask, as a multiple of the input price.
 const cacheWriteMarkup = 1.25
 
+// regionalMarkup is what a cloud asks for a Claude, from 4.5 on, that is served within one geography.
+const regionalMarkup = 1.1
+
 // known returns what the catalogue says of the model, or the zero value. A base
 // URL of one's own changes nothing: a gateway serves the model that it names.
 func (m *Model) known() catalog.Model {
-	known, _ := catalog.Lookup(string(m.Provider), m.Name)
+	provider, name := m.Provider, m.Name
+	if cloud := provider.dialect().cloud; cloud != nil {
+		provider, name = cloud.maker(name)
+	}
+	known, _ := catalog.Lookup(string(provider), name)
 	return known
 }
 
@@ -21,13 +28,23 @@ func (m *Model) known() catalog.Model {
 func (m *Model) prices(d dialect, known catalog.Model) Prices {
 	own := m.Prices
 	if own == (Prices{}) {
-		return Prices(known.Prices)
+		return m.listPrices(d, known)
 	}
 	chargesForWrites := d.cacheMarks || known.Prices.CacheWrite > known.Prices.Input
 	if chargesForWrites {
 		own.CacheWrite = cmp.Or(own.CacheWrite, own.Input*cacheWriteMarkup)
 	}
 	return own
+}
+
+func (m *Model) listPrices(d dialect, known catalog.Model) Prices {
+	p := Prices(known.Prices)
+	if d.host == Anthropic && d.cloud != nil && d.cloud.regional != nil && d.cloud.regional(m) {
+		for _, price := range []*float64{&p.Input, &p.Output, &p.CacheRead, &p.CacheWrite} {
+			*price *= regionalMarkup
+		}
+	}
+	return p
 }
 
 // anthropicOutput returns the max_tokens that Anthropic's format cannot do without.

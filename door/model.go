@@ -29,8 +29,17 @@ type Model struct {
 	// BaseURL is given as that vendor's SDK takes it. The default is the vendor's own.
 	BaseURL string
 	// Key is called before each attempt, so that keys can rotate. It may be nil
-	// for a local server, or with a BaseURL of your own.
+	// for a local server, or with a BaseURL of your own. If the provider refuses a
+	// key, Key is asked again, and another key gets another attempt. An error from
+	// Key fails the attempt, which is retried unless the error is a [messages.ErrAuth].
 	Key func(context.Context) (string, error)
+	// Credentials are a cloud's, and are used if Key is nil.
+	Credentials Credentials
+	// Region is for Bedrock and Vertex, and Project for Vertex. Each defaults to the one
+	// that Name or BaseURL names, and replaces the one in a BaseURL of the cloud's usual form.
+	Region, Project string
+	// APIVersion chooses a dated version of Azure's API, such as "2024-10-21". The default is the API v1, which has none.
+	APIVersion string
 	// Transport replaces the adapter's own, which takes proxies from the environment.
 	Transport http.RoundTripper
 
@@ -124,9 +133,22 @@ func (m Model) clone() Model {
 	return m
 }
 
+// locate fills in where the model is.
+func (m *Model) locate(d dialect) error {
+	m.BaseURL = strings.TrimSpace(m.BaseURL)
+	if d.cloud == nil {
+		m.BaseURL = cmp.Or(m.BaseURL, d.baseURL)
+		return nil
+	}
+	if leavesPath(m.Name) {
+		return errors.New(`the name has "." or ".." as a part`)
+	}
+	m.Region, m.Project, m.APIVersion = strings.TrimSpace(m.Region), strings.TrimSpace(m.Project), strings.TrimSpace(m.APIVersion)
+	return d.cloud.locate(m)
+}
+
 func (m Model) withDefaults(d dialect) Model {
 	m = m.clone()
-	m.BaseURL = cmp.Or(strings.TrimSpace(m.BaseURL), d.baseURL)
 	known := m.known()
 	m.ContextWindow = cmp.Or(m.ContextWindow, known.Window, d.window)
 	m.Prices = m.prices(d, known)

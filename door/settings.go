@@ -71,6 +71,8 @@ func (d *dialect) takes(output schema.Output) bool {
 		return output.Small
 	case anySchema:
 		return true
+	case promptOnly:
+		return false
 	}
 	return output.Object
 }
@@ -88,6 +90,9 @@ func (a *Adapter) encodeSettings(o options) string {
 	f := fields{}
 	a.dialect.format.settings(f, a, o)
 	f.drop(o.without)
+	for name, value := range a.endpoint.fields {
+		f.merge(name, value)
+	}
 	for name, value := range a.model.Extra {
 		f.merge(name, value)
 	}

@@ -12,16 +12,21 @@ import (
 // dialect returns the provider's row, adjusted for the model's base URL and name.
 func (m *Model) dialect() dialect {
 	d := m.Provider.dialect()
-	if d.format == nil {
+	switch address := strings.TrimSpace(m.BaseURL); {
+	case d.cloud != nil:
+		d = d.hosting(m.Name)
+	case d.format == nil:
 		return d
-	}
-	if address := strings.TrimSpace(m.BaseURL); address != "" && !d.isAt(address) {
+	case address != "" && !d.isAt(address):
 		d = d.elsewhere(address)
 	}
 	for _, family := range families {
 		if slices.Contains(family.hosts, d.host) && family.name.MatchString(m.Name) {
 			family.adjust(&d)
 		}
+	}
+	if d.cloud != nil && d.cloud.adjust != nil {
+		d.cloud.adjust(&d)
 	}
 	known := m.known()
 	if known.Reasons && len(known.Efforts) == 0 && d.budgets.most > 0 {

@@ -33,6 +33,9 @@ func (x *exchange) planRetry(failed *callError, sentMedia bool) (retry bool, wai
 	if failed.saysToWait() {
 		return x.planLimitedRetry(failed)
 	}
+	if x.renewed != nil {
+		return true, 0 // a token that has run out says nothing about the provider, so it costs no attempt
+	}
 	model := &x.adapter.model
 	x.spent++
 	switch {

@@ -50,7 +50,7 @@ func (w *serverWindow) refresh(ctx context.Context, now time.Time, maxAge time.D
 // failure, which is an overflow if the request turns out to have been cut to fit.
 //
 // It asks afterwards because Ollama picks a model's window when it loads the model.
-func (x *exchange) learnWindow(key string, usage messages.Usage, failed *callError) *callError {
+func (x *exchange) learnWindow(credential Credential, usage messages.Usage, failed *callError) *callError {
 	a := x.adapter
 	overflowed := failed != nil && failed.cause.Kind == messages.ErrOverflow
 	if a.dialect.askWindow != nil && (failed == nil || overflowed) {
@@ -58,7 +58,7 @@ func (x *exchange) learnWindow(key string, usage messages.Usage, failed *callErr
 		if overflowed || known > 0 && usage.Input >= known {
 			maxAge = 0 // the window may have changed
 		}
-		a.window.refresh(x.ctx, x.now(), maxAge, func() int { return a.askWindow(x.ctx, key) })
+		a.window.refresh(x.ctx, x.now(), maxAge, func() int { return a.askWindow(x.ctx, credential) })
 	}
 	window := int(a.window.tokens.Load())
 	if failed == nil && window > 0 && usage.Input == int64(window) {

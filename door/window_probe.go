@@ -24,16 +24,16 @@ const (
 
 // probe asks a local server about its model, through the routes that it has beside OpenAI's.
 type probe struct {
-	ctx     context.Context
-	adapter *Adapter
-	key     string
+	ctx        context.Context
+	adapter    *Adapter
+	credential Credential
 }
 
 // askWindow returns the window that a local server gives the model, or zero if it does not say.
-func (a *Adapter) askWindow(ctx context.Context, key string) int {
+func (a *Adapter) askWindow(ctx context.Context, credential Credential) int {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	window := a.dialect.askWindow(probe{ctx, a, key})
+	window := a.dialect.askWindow(probe{ctx, a, credential})
 	if window < minWindow || window > maxWindow {
 		return 0
 	}
@@ -149,11 +149,8 @@ func (p probe) request(method, path string, body []byte) *http.Request {
 	a := p.adapter
 	address := *a.endpoint.url
 	address.Path = strings.TrimSuffix(strings.TrimSuffix(address.Path, "/chat/completions"), "/v1") + path
-	header := a.endpoint.header.Clone()
+	header := a.headerWith(p.credential)
 	header.Set("Accept", "application/json")
-	if name := a.layout.keyHeader; p.key != "" && header[name] == nil {
-		header[name] = []string{a.layout.keyPrefix + p.key}
-	}
 	request := &http.Request{Method: method, URL: &address, Host: header.Get("Host"), Header: header, Body: http.NoBody}
 	if body != nil {
 		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))

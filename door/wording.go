@@ -55,7 +55,7 @@ var (
 		anyOf(`(?:token limit:|tokens allowed|limit (?:is|of)|max size:|maximum(?: allowed)?(?: length)?(?: is| of)|must be <=|less than|at most|supports up to|cannot exceed|\[1,)[ (]*` + numberText),
 	}
 	// throttledText is a rate limit that a gateway passes on under another status.
-	throttledText = anyOf(`ThrottlingException`, `too many requests`, `rate.limit.(exceeded|reached)`, `(per.minute|TPM)\b[^.]{0,30}exceed`, `exceed[^.]{0,40}per.minute`)
+	throttledText = anyOf(`(Throttling|ServiceQuotaExceeded)Exception`, `too many requests`, `rate.limit.(exceeded|reached)`, `(per.minute|TPM)\b[^.]{0,30}exceed`, `exceed[^.]{0,40}per.minute`)
 	// bytesText is a limit on the size of a request, which a proxy may set.
 	bytesText = anyOf(
 		`request_too_large`, `(entity|payload|body|content) (is )?too large`, `(payload|body|request) size[^.]{0,30}exceed`,
@@ -75,12 +75,13 @@ var (
 		`insufficient (balance|credits)`, `all available credits`, `(daily|monthly) (\w+ )?(limit|quota) (\w+ ){0,2}(exceeded|reached)`, `余额不足`,
 	)
 	// perDayText is a limit for a day that is worded as one on the rate.
-	perDayText   = anyOf(`\([TR]PD\)`, `-per-day`, `per day limit`)
+	perDayText   = anyOf(`\([TR]PD\)`, `-per-day`, `per day limit`, `too many (tokens|requests) per day`)
 	filteredText = anyOf(
 		`content.filter`, `content_policy_violation`, `content management policy`, `requires moderation`, `(was|been) flagged`,
 		`data_?inspection_?failed`, `violates usage guidelines`, `content exists risk`, `considered high risk`,
 	)
-	badKeyText  = anyOf(`API_KEY_INVALID`, `API key (not valid|expired)`, `incorrect API key`)
+	badKeyText  = anyOf(`API_KEY_INVALID`, `API key (not valid|expired)`, `incorrect API key`, `ExpiredToken`)
+	expiredText = anyOf(`expired`)
 	bindingText = anyOf(
 		`bound to a different conversation`, "invalid `?(signature|data`? in `?redacted)", `thought.?signature`, `invalid_encrypted_content`,
 		`encrypted.content.*could not be`, `'reasoning' (item|was provided without)`, `items are not persisted`, "thinking`? blocks.*cannot be modified",

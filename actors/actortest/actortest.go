@@ -113,7 +113,8 @@ func (n *Node) scripted(models ...door.Model) []door.Model {
 	for i := range models {
 		m := &models[i]
 		m.Provider, m.Name = cmp.Or(m.Provider, door.Anthropic), cmp.Or(m.Name, "scripted")
-		m.MinBackoff, m.Key = cmp.Or(m.MinBackoff, time.Millisecond), nil
+		m.MinBackoff, m.Key, m.Credentials = cmp.Or(m.MinBackoff, time.Millisecond), nil, nil
+		m.Region, m.Project = cmp.Or(m.Region, "scripted"), cmp.Or(m.Project, "scripted")
 		var err error
 		if m.BaseURL, err = n.provider.url(m.Provider); err != nil {
 			n.t.Fatal(err)

@@ -18,12 +18,15 @@ type provider struct {
 	requests []doortest.Request
 }
 
+// withoutChatDialect has the providers whose rules the server knows by a request's path.
+var withoutChatDialect = []door.Provider{door.Anthropic, door.OpenAIResponses, door.Gemini, door.Bedrock, door.Vertex, door.Azure, door.AzureResponses}
+
 func (p *provider) url(name door.Provider) (string, error) {
 	if server := p.servers[name]; server != nil {
 		return server.URL, nil
 	}
 	options := []doortest.Option{doortest.ForgetRequests()}
-	if !slices.Contains([]door.Provider{door.Anthropic, door.OpenAIResponses, door.Gemini}, name) {
+	if !slices.Contains(withoutChatDialect, name) {
 		options = append(options, doortest.ChatDialect(doortest.Dialect(name)))
 	}
 	server, err := doortest.Start(p.answer, append(options, p.options...)...)

@@ -33,8 +33,13 @@ type anthropicReading struct {
 }
 
 func readAnthropic(base *reading, body *value) {
+	base.Model = base.nonBlank(body, "model")
+	readClaude(base, body, base.Header.Get("Anthropic-Version"))
+}
+
+// readClaude reads what is the same on every host of Claude.
+func readClaude(base *reading, body *value, version string) {
 	r := &anthropicReading{reading: base, digest: sha256.New()}
-	r.Model = r.nonBlank(body, "model")
 	r.dropUnbound = body.text("thinking", "block_binding", "prefix_mismatch_behavior") == "drop_block"
 
 	// This is the order of the cached prefix, which the rule on lifetimes follows.
@@ -49,11 +54,11 @@ func readAnthropic(base *reading, body *value) {
 	r.each(body, "messages", r.message)
 	r.mark(body)
 	r.prefix = string(r.digest.Sum(nil))
-	r.settings(body)
+	r.settings(body, version)
 }
 
-func (r *anthropicReading) settings(body *value) {
-	switch version := r.Header.Get("Anthropic-Version"); version {
+func (r *anthropicReading) settings(body *value, version string) {
+	switch version {
 	case "2023-06-01":
 	case "2026-10-21":
 		for _, key := range []string{"temperature", "top_p", "top_k"} {

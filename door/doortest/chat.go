@@ -16,7 +16,7 @@ var mistralID = regexp.MustCompile(`^[a-zA-Z0-9]{9}$`)
 
 func chatWire() wire {
 	return wire{
-		format: Chat, bearer: true, maxBody: 64 << 20,
+		format: Chat, keyHeader: azureKeyHeader, bearer: true, maxBody: 64 << 20,
 		read: readChat, write: writeChat, failure: chatFailure, ping: keepAlive,
 		interrupt: func(s *stream, body string) { s.write("data: " + body + "\n\n" + chatDone) },
 	}

@@ -15,7 +15,7 @@ const skipSignature = "skip_thought_signature_validator"
 
 func geminiWire() wire {
 	return wire{
-		format: Gemini, keyHeader: "X-Goog-Api-Key", maxBody: 100 << 20,
+		format: Gemini, streamsByPath: true, keyHeader: "X-Goog-Api-Key", maxBody: 100 << 20,
 		read: readGemini, write: writeGemini, failure: geminiFailure, ping: ": keep-alive\r\n\r\n",
 		interrupt: func(s *stream, body string) { s.write(body + "\r\n\r\n") },
 	}

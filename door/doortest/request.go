@@ -12,7 +12,7 @@ type Format string
 
 // The formats, each with the end of its request path.
 const (
-	Anthropic Format = "anthropic"        // /v1/messages
+	Anthropic Format = "anthropic"        // /v1/messages, :streamRawPredict or /invoke-with-response-stream
 	Chat      Format = "openai-chat"      // /chat/completions
 	Responses Format = "openai-responses" // /responses
 	Gemini    Format = "gemini"           // /models/MODEL:streamGenerateContent

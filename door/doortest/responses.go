@@ -11,7 +11,7 @@ const afterReasoning = "_after_"
 
 func responsesWire() wire {
 	return wire{
-		format: Responses, bearer: true, maxBody: 64 << 20,
+		format: Responses, keyHeader: azureKeyHeader, bearer: true, maxBody: 64 << 20,
 		read: readResponses, write: writeResponses, interrupt: interruptResponses, ping: keepAlive,
 		failure: func(f failure) (int, string) {
 			f.dialect = OpenAI.rules()

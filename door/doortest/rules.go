@@ -55,7 +55,7 @@ func (r *reading) read(format wire) {
 	}
 	format.read(r, body)
 	r.checkHistory()
-	if r.Format != Gemini && !body.get("stream").isTrue() {
+	if !format.streamsByPath && !body.get("stream").isTrue() {
 		r.refuse("stream must be true: this server only streams")
 	}
 }

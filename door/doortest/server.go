@@ -160,16 +160,23 @@ type wire struct {
 	keyHeader string // accepted beside or instead of a bearer token
 	bearer    bool
 	maxBody   int64
-	read      func(*reading, *value)
-	write     func(*stream)
-	failure   func(failure) (status int, body string)
+	// streamsByPath says that the path asks for a stream, and the body does not.
+	streamsByPath bool
+	read          func(*reading, *value)
+	write         func(*stream)
+	failure       func(failure) (status int, body string)
 	// interrupt writes a failure into a stream that has begun.
 	interrupt func(s *stream, body string)
 	ping      string
+	// frame wraps what is written, for a host that sends no server-sent events.
+	frame func(event string) string
 }
 
 // route returns the format served at path, and the model if the path names one.
 func route(path string) (w wire, model string, ok bool) {
+	if w, model, ok := cloudRoute(path); ok {
+		return w, model, true
+	}
 	switch {
 	case strings.HasSuffix(path, "/v1/messages"):
 		return anthropicWire(), "", true

@@ -69,6 +69,9 @@ func answer(w http.ResponseWriter, format wire, r *reading, reply Reply) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
+	if format.frame != nil {
+		w.Header().Set("Content-Type", awsEventStream)
+	}
 	format.write(&stream{Reply: r.withDefaults(reply), request: r, wire: format, w: w, id: r.issuer.id()})
 }
 
@@ -108,6 +111,9 @@ func (r *reading) withDefaults(reply Reply) Reply {
 func (s *stream) write(text string) {
 	if s.over {
 		return
+	}
+	if s.wire.frame != nil {
+		text = s.wire.frame(text)
 	}
 	cut := s.Fault.mode == cutFault && s.bytes+len(text) > s.Fault.after
 	if cut {

@@ -138,6 +138,12 @@ func providerName(provider string) string {
 		return "openai"
 	case "gemini":
 		return "gcp.gemini"
+	case "bedrock":
+		return "aws.bedrock"
+	case "vertex":
+		return "gcp.vertex_ai"
+	case "azure", "azure-responses":
+		return "azure.ai.openai"
 	case "mistral":
 		return "mistral_ai"
 	case "xai":
