@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
+	"github.com/quire/quire/actors/internal/host"
 	"github.com/quire/quire/actors/internal/turn"
 	"github.com/quire/quire/door"
 	"github.com/quire/quire/messages"
@@ -25,6 +25,8 @@ type Agent struct {
 	// NeedsApproval pauses a call, durably, until a [messages.Decide] answers it.
 	// It is given only valid calls, and must not block.
 	NeedsApproval func(call messages.ToolCall) bool
+	// NeedsApprovalContext is the same for a policy that reads the session's labels or state. Set only one of the two.
+	NeedsApprovalContext func(ctx context.Context, call messages.ToolCall) bool
 	// ApprovalTimeout denies a call that nobody has answered in that time. Zero waits for ever.
 	ApprovalTimeout time.Duration
 	// AroundTool wraps every run of a tool, for policy and audit. Its error is
@@ -32,6 +34,16 @@ type Agent struct {
 	// nor NeedsApproval sees the calls of [SubtaskTools], which run no code.
 	// For a subagent or a deferred tool, run only starts the work, and does not wait for its result.
 	AroundTool func(ctx context.Context, call messages.ToolCall, run func(context.Context) error) error
+
+	// GuardInput sees each message, the names of its files and those that are text, and any other
+	// text that a command brings. A command that it blocks fails, and nothing of it is stored.
+	GuardInput Guard
+	// GuardResult sees each result whole, with its error, its files and its reports of progress.
+	// Those of subagents and from outside are among them. The model is told of one that it blocks.
+	GuardResult Guard
+	// GuardReply sees each [Invocation].Part of a reply, which is then not streamed. A reply
+	// that it blocks fails the turn. Unless it passes every part, the reasoning is left out.
+	GuardReply Guard
 
 	// TurnBudget bounds each turn, by default to 50 steps; math.MaxInt lifts that.
 	TurnBudget Budget
@@ -65,7 +77,10 @@ type Budget struct {
 	Time time.Duration
 }
 
-func (a Agent) checkLimits() error {
+func (a Agent) check() error {
+	if a.NeedsApproval != nil && a.NeedsApprovalContext != nil {
+		return errors.New("set NeedsApproval or NeedsApprovalContext, not both")
+	}
 	for _, b := range []Budget{a.TurnBudget, a.SessionBudget} {
 		if b.Steps < 0 || b.Tokens < 0 || b.Cost < 0 || b.Time < 0 {
 			return errors.New("a budget is negative")
@@ -77,15 +92,23 @@ func (a Agent) checkLimits() error {
 	return nil
 }
 
-func (a Agent) needsWaking() bool {
-	return a.ApprovalTimeout > 0 || slices.ContainsFunc(a.Tools, func(tool Tool) bool { return tool.WaitTimeout > 0 || tool.setsTimers })
+// code returns what the actors need of the agent, but without tools.
+func (a Agent) code() *host.Agent {
+	if a.NeedsApproval != nil {
+		a.NeedsApprovalContext = func(_ context.Context, call messages.ToolCall) bool { return a.NeedsApproval(call) }
+	}
+	return &host.Agent{
+		Tools: map[string]host.Tool{}, NeedsApproval: a.NeedsApprovalContext, AroundTool: a.AroundTool, MaxToolOutput: a.MaxToolOutput,
+		GuardInput: host.Guard(a.GuardInput), GuardResult: host.Guard(a.GuardResult), GuardReply: host.Guard(a.GuardReply),
+	}
 }
 
 // rules returns what the turn machine needs of the agent, with every default filled in, but without tools or models.
 func (a Agent) rules() *turn.Agent {
 	a.TurnBudget.Steps = cmp.Or(a.TurnBudget.Steps, 50)
+	code := a.code()
 	return &turn.Agent{
-		Name: a.Name, Tools: map[string]*turn.Tool{}, HasPolicy: a.NeedsApproval != nil, ApprovalTimeout: a.ApprovalTimeout,
+		Name: a.Name, Code: code, Tools: map[string]*turn.Tool{}, HasPolicy: code.NeedsApproval != nil, ApprovalTimeout: a.ApprovalTimeout,
 		Turn: turn.Budget(a.TurnBudget), Session: turn.Budget(a.SessionBudget),
 		CompactAt: cmp.Or(a.CompactAt, 0.7), KeepRecent: cmp.Or(a.KeepRecent, 0.2), MaxParallel: cmp.Or(a.MaxParallelTools, 16),
 		MaxDepth: cmp.Or(a.MaxDepth, 3), MaxSubagents: cmp.Or(a.MaxSubagents, 32),

@@ -22,7 +22,11 @@ func (s *Session) Attach(ctx context.Context, filename string, content io.Reader
 	if err := s.announce(ctx, ledger.Upload{}); err != nil {
 		return messages.Attachment{}, err
 	}
-	file, err := s.node.host.Files(s.id).Attach(ctx, filename, content, messages.Provenance{Source: "user", Trust: string(messages.TrustUser)})
+	files, err := s.node.host.FilesToAttach(context.WithValue(ctx, nodeKey{}, s.node), s.id)
+	if err != nil {
+		return messages.Attachment{}, err
+	}
+	file, err := files.Attach(ctx, filename, content, messages.Provenance{Source: "user", Trust: string(messages.TrustUser)})
 	if err != nil {
 		return messages.Attachment{}, err
 	}

@@ -21,20 +21,22 @@ type catalog struct {
 	models prompt.Models
 	logger *slog.Logger
 	// offered are those of [Config].Models.
-	offered []*prompt.Model
+	offered    []*turn.Model
+	validators validators
 }
 
 func newCatalog(config Config, logger *slog.Logger) (*catalog, error) {
 	const roomForOtherEntries = 16 << 20
 	c := &catalog{logger: logger, models: prompt.Models{CallsPerProvider: config.Limits.CallsPerProvider}}
-	c.Agents, c.Models = map[string]*host.Agent{}, map[*turn.Model]*prompt.Model{}
+	c.Models = map[*turn.Model]*prompt.Model{}
 	c.Turn = turn.Catalog{
 		MaxQueued: config.Limits.QueuedInputs, MaxLogSize: config.Limits.LogBytes,
 		MaxHistorySize: persistence.MaxBatchSize - roomForOtherEntries,
 		CanWake:        persistence.IndexOf(config.Store) != nil, NextFiring: host.NextFiring,
 	}
+	c.addHooks(config)
 	for _, model := range config.Models {
-		offered, err := c.models.Add(model)
+		offered, err := c.addModel(model)
 		if err != nil {
 			return nil, err
 		}
@@ -47,7 +49,7 @@ func newCatalog(config Config, logger *slog.Logger) (*catalog, error) {
 		}
 	}
 	for _, agent := range c.Turn.Agents {
-		if err := c.checkSubagents(agent, agent, map[*turn.Agent]bool{}); err != nil {
+		if err := c.checkReach(agent); err != nil {
 			return nil, fmt.Errorf("agent %q: %w", agent.Name, err)
 		}
 	}
@@ -56,83 +58,105 @@ func newCatalog(config Config, logger *slog.Logger) (*catalog, error) {
 }
 
 func (c *catalog) addAgent(config Agent) error {
-	if c.Agents[config.Name] != nil {
+	if _, missing := c.Turn.Agent(config.Name); missing == nil {
 		return errors.New("two agents have this name")
 	}
-	if err := config.checkLimits(); err != nil {
+	if err := config.check(); err != nil {
 		return err
 	}
-	if config.needsWaking() && !c.Turn.CanWake {
-		return host.ErrNoIndex("a reminder, or a timeout on a wait,")
+	if config.ApprovalTimeout > 0 && !c.Turn.CanWake {
+		return errCannotWake()
 	}
 	agent := config.rules()
-	code := &host.Agent{
-		Tools: map[string]host.Tool{}, NeedsApproval: config.NeedsApproval, AroundTool: config.AroundTool,
-		MaxToolOutput: config.MaxToolOutput,
-	}
-	var definitions []door.Tool
-	for _, tool := range config.Tools {
-		if agent.Tools[tool.Name] != nil {
-			return fmt.Errorf("tool %q: two tools have this name", tool.Name)
-		}
-		rules, err := tool.rules(config.AroundTool != nil)
-		if err != nil {
-			return fmt.Errorf("tool %q: %w", tool.Name, err)
-		}
-		agent.Tools[tool.Name], code.Tools[tool.Name] = rules, tool.code()
-		definitions = append(definitions, tool.definition())
-	}
-	prompts, err := prompt.NewAgent(config.System, definitions)
+	definitions, err := c.addTools(agent, config.Tools)
 	if err != nil {
 		return err
 	}
-	if err := c.addModels(agent, prompts, append([]door.Model{config.Model}, config.Fallbacks...)); err != nil {
-		return err
-	}
-	c.Agents[agent.Name] = code
-	c.Turn.Agents = append(c.Turn.Agents, agent)
-	return nil
-}
-
-// addModels checks an agent's own models now. An offered one is checked when a session asks for it.
-func (c *catalog) addModels(agent *turn.Agent, prompts *prompt.Agent, own []door.Model) error {
-	for _, config := range own {
-		shared, err := c.models.Add(config)
+	prompts := &agentPrompts{models: c.Models, system: config.System, tools: prompt.NewToolSet(definitions)}
+	agent.Prompts, agent.Offered = prompts, c.offered
+	// Its own models are checked now. An offered one is checked when a session asks for it.
+	for _, own := range append([]door.Model{config.Model}, config.Fallbacks...) {
+		model, err := c.addModel(own)
 		if err != nil {
 			return err
 		}
-		binding := prompts.Bind(shared)
-		model := c.bind(binding)
 		if refusal := agent.CheckModel(model); refusal != nil {
 			return refusal
 		}
-		tools, _ := binding.Tools() // they have just been checked
+		tools, _ := prompts.tools.For(c.Models[model]) // they have just been checked
 		for _, tool := range tools.LeftOut() {
 			c.logger.Warn("a tool is left out of a model's requests", "agent", agent.Name, "model", model.Name, "tool", tool.Name, "reason", tool.Reason)
 		}
 		agent.Models = append(agent.Models, model)
 	}
-	for _, shared := range c.offered {
-		agent.Offered = append(agent.Offered, c.bind(prompts.Bind(shared)))
-	}
+	c.Turn.Agents = append(c.Turn.Agents, agent)
+	c.Turn.HasGuards = c.Turn.HasGuards || config.GuardInput != nil || config.GuardResult != nil || config.GuardReply != nil
 	return nil
 }
 
-// bind returns a model as one agent's sessions use it.
-func (c *catalog) bind(binding *prompt.Binding) *turn.Model {
-	shared := binding.Model
-	config := shared.Adapter.Model()
+func errCannotWake() error { return host.ErrNoIndex("a reminder, or a timeout on a wait,") }
+
+// addTools gives tools to an agent that no session uses yet, and returns what a model is told of them.
+func (c *catalog) addTools(agent *turn.Agent, tools []Tool) (definitions []door.Tool, err error) {
+	code := host.CodeOf(agent)
+	for _, tool := range tools {
+		if agent.Tools[tool.Name] != nil {
+			return nil, fmt.Errorf("tool %q: two tools have this name", tool.Name)
+		}
+		if (tool.WaitTimeout > 0 || tool.setsTimers) && !c.Turn.CanWake {
+			return nil, errCannotWake()
+		}
+		rules, err := tool.rules(code.AroundTool != nil, &c.validators)
+		if err != nil {
+			return nil, fmt.Errorf("tool %q: %w", tool.Name, err)
+		}
+		agent.Tools[tool.Name], code.Tools[tool.Name] = rules, tool.code()
+		definitions = append(definitions, tool.definition())
+	}
+	return definitions, nil
+}
+
+func (c *catalog) addModel(config door.Model) (*turn.Model, error) {
+	shared, err := c.models.Add(config)
+	if err != nil {
+		return nil, err
+	}
+	config = shared.Adapter.Model()
 	model := &turn.Model{
 		Name: config.String(), Encoder: shared.Adapter.Encoder(), Window: config.ContextWindow,
 		Address: shared.Address, Priced: config.Prices != door.Prices{},
-		Check: func() error {
-			_, err := binding.Tools()
-			return err
-		},
-		Prompt: func(system, instructions string) (turn.Prompt, error) { return binding.Prompt(system, instructions) },
 	}
 	c.Models[model] = shared
-	return model
+	return model, nil
+}
+
+// agentPrompts is an agent's [turn.Prompts].
+type agentPrompts struct {
+	models map[*turn.Model]*prompt.Model
+	// added is what the host has added to the system prompt, for one turn.
+	system, added string
+	tools         *prompt.ToolSet
+}
+
+// Check implements [turn.Prompts].
+func (p *agentPrompts) Check(model *turn.Model) error {
+	_, err := p.tools.For(p.models[model])
+	return err
+}
+
+// Prompt implements [turn.Prompts].
+func (p *agentPrompts) Prompt(model *turn.Model, system, instructions string) (turn.Prompt, error) {
+	return p.models[model].Prompt(prompt.Text{Base: cmp.Or(system, p.system), Added: p.added, Rows: instructions}, p.tools)
+}
+
+// checkReach checks the agents that an agent's tools name.
+func (c *catalog) checkReach(agent *turn.Agent) error {
+	for name, tool := range agent.Tools {
+		if _, missing := c.Turn.Agent(tool.HandsOffTo); missing != nil {
+			return fmt.Errorf("tool %q: there is no agent %q", name, tool.HandsOffTo)
+		}
+	}
+	return c.checkSubagents(agent, agent, map[*turn.Agent]bool{})
 }
 
 // checkSubagents walks the agents that can run below a root, which must exist, and have prices if the root pays by cost.

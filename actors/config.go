@@ -2,6 +2,7 @@ package actors
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
 	"time"
@@ -25,6 +26,15 @@ type Config struct {
 	// Models are those that a [messages.Configure] can switch any session to, beside those of its own agent.
 	Models []door.Model
 	Limits Limits
+
+	// Prepare sets up each turn of each session, a subagent's too. It is called again after
+	// a hand-off, and when a turn goes on after a load, since keys and code are never stored.
+	// An error fails the turn, but for a [messages.ErrUnavailable], which is tried again for a minute.
+	Prepare func(ctx context.Context) (Setup, error)
+	// Bill is given each charge of each session, in order, until it returns nil. A subagent's usage
+	// is charged to its own session alone, and a session is deleted only once it has been billed.
+	// After a crash a charge can come again: store it under its ID, and it counts exactly once.
+	Bill func(ctx context.Context, charge Charge) error
 
 	// Logger gets no keys and no content. Nil discards.
 	Logger *slog.Logger
@@ -110,6 +120,8 @@ func (c Config) withDefaults() (Config, error) {
 		return c, errors.New("actors: Config.Retention cannot go with ResumeOnDemand or ReadOnly")
 	case c.Retention > 0 && persistence.IndexOf(c.Store) == nil:
 		return c, host.ErrNoIndex("actors: Config.Retention")
+	case c.Bill != nil && persistence.IndexOf(c.Store) == nil:
+		return c, host.ErrNoIndex("actors: Config.Bill")
 	case int64(l.LogBytes) > 2<<30:
 		return c, errors.New("actors: Limits.LogBytes is over 2 GiB")
 	}

@@ -27,6 +27,12 @@ func (o *Output) Attach(filename string, content io.Reader) error {
 	return o.sink().Attach(filename, content)
 }
 
+// Progress tells subscribers, but not the model, how far the tool has got. Total is zero if it is
+// unknown. The text is cut at 1 KiB. Reports are not stored, and a slow subscriber gets only the latest 64.
+func (o *Output) Progress(text string, done, total float64) {
+	o.sink().Progress(text, messages.Progress{Done: done, Total: total})
+}
+
 // String returns what has been written, as far as the model's limit.
 func (o *Output) String() string { return o.sink().Text() }
 

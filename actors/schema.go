@@ -3,6 +3,7 @@ package actors
 import (
 	"encoding/json"
 	"fmt"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -32,6 +33,36 @@ func newValidator(encoded json.RawMessage) (validator, error) {
 	}
 	resolved, err := schema.Resolve(nil)
 	return validator{resolved}, err
+}
+
+// validators spares the tools that each turn is given anew the reading of their schemas.
+type validators struct {
+	mu       sync.Mutex
+	bySchema map[string]validator
+	size     int
+}
+
+// maxCachedSchemas is in bytes. Past it the cache starts afresh.
+const maxCachedSchemas = 4 << 20
+
+func (c *validators) of(schema json.RawMessage) (validator, error) {
+	c.mu.Lock()
+	known, isKnown := c.bySchema[string(schema)]
+	c.mu.Unlock()
+	if isKnown {
+		return known, nil
+	}
+	fresh, err := newValidator(schema)
+	if err != nil {
+		return fresh, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.bySchema == nil || c.size > maxCachedSchemas {
+		c.bySchema, c.size = map[string]validator{}, 0
+	}
+	c.bySchema[string(schema)], c.size = fresh, c.size+len(schema)
+	return fresh, nil
 }
 
 // check says what is wrong with a text, which it calls what.

@@ -2,6 +2,7 @@ package actors
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"time"
 
@@ -50,6 +51,10 @@ type Status struct {
 	// Subagents are the sessions of the children that have yet to report.
 	Subagents []string `json:"subagents,omitempty"`
 
+	// StateValue is the state that [ReadState] decodes, and StateVersion is for a [messages.SetState]. Both are zero until it is set.
+	StateValue   json.RawMessage `json:"stateValue,omitempty"`
+	StateVersion uint32          `json:"stateVersion,omitempty"`
+
 	Title  string            `json:"title,omitempty"`
 	Labels map[string]string `json:"labels,omitempty"`
 	Agent  string            `json:"agent,omitempty"`
@@ -90,6 +95,9 @@ func (s *Session) Status(ctx context.Context) (Status, error) {
 		Model: known.Used.Origin, BaseURL: known.Used.BaseURL, ContextWindow: known.Used.Window,
 		Steps: known.Spent.Steps, Usage: known.Spent.Usage,
 		Cursor: ledger.Position{Birth: known.Birth, Entry: known.Len}.Cursor(),
+	}
+	if known.ValueAt != 0 {
+		status.StateValue, status.StateVersion = json.RawMessage(known.Value), uint32(known.ValueAt)
 	}
 	for _, wait := range known.Waits {
 		status.addWait(wait)

@@ -50,6 +50,7 @@ type Tool struct {
 
 	isSubtask, setsTimers bool
 	subagent              *turn.Subagent
+	handsOffTo            string
 	err                   error // from NewTool, for Start to report
 }
 
@@ -89,13 +90,20 @@ func writeResult[Out any](out *Output, result Out) (err error) {
 		}
 		_, err = io.Copy(out, result)
 	default:
-		var text strings.Builder
-		encoder := json.NewEncoder(&text)
-		encoder.SetEscapeHTML(false)
-		if err = encoder.Encode(result); err == nil {
-			_, err = out.WriteString(strings.TrimSuffix(text.String(), "\n"))
-		}
+		err = writeJSON(out, result)
 	}
+	return err
+}
+
+// writeJSON leaves characters such as "<" as they are.
+func writeJSON[T any](to io.StringWriter, value T) error {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := to.WriteString(strings.TrimSuffix(text.String(), "\n"))
 	return err
 }
 
@@ -105,7 +113,7 @@ var toolName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,63}$`)
 var anyObject = json.RawMessage(`{"type":"object","properties":{}}`)
 
 // rules checks the tool, and returns what the turn machine needs of it. It is wrapped if its agent has an AroundTool.
-func (t Tool) rules(isWrapped bool) (*turn.Tool, error) {
+func (t Tool) rules(isWrapped bool, validators *validators) (*turn.Tool, error) {
 	hasSubtaskName := t.Name == ledger.OpenSubtask || t.Name == ledger.CloseSubtask
 	switch {
 	case t.err != nil:
@@ -114,9 +122,9 @@ func (t Tool) rules(isWrapped bool) (*turn.Tool, error) {
 		return nil, errors.New("a name has up to 64 letters, digits, '_' and '-', and starts with a letter or '_'")
 	case hasSubtaskName != t.isSubtask:
 		return nil, errors.New("the names of the subtask tools are theirs alone, and fixed")
-	case t.Deferred && (t.isSubtask || t.subagent != nil):
-		return nil, errors.New("a subagent or a subtask tool cannot be Deferred")
-	case t.Run == nil && !t.isSubtask && !t.waits():
+	case t.Deferred && (t.isSubtask || t.subagent != nil || t.handsOffTo != ""):
+		return nil, errors.New("a subagent, a hand-off or a subtask tool cannot be Deferred")
+	case t.Run == nil && !t.isSubtask && !t.waits() && t.handsOffTo == "":
 		return nil, errors.New("it has no Run function, and is not Deferred")
 	case t.WaitTimeout != 0 && !t.waits():
 		return nil, errors.New("only a Deferred tool or a subagent has a WaitTimeout")
@@ -131,13 +139,13 @@ func (t Tool) rules(isWrapped bool) (*turn.Tool, error) {
 	if t.SkipValidation {
 		checked = anyObject
 	}
-	schema, err := newValidator(checked)
+	schema, err := validators.of(checked)
 	if err != nil {
 		return nil, fmt.Errorf("its schema: %w", err)
 	}
 	onlyWaits := t.Deferred && t.Run == nil
 	return &turn.Tool{
-		Idempotent: t.Idempotent || onlyWaits, Subagent: t.subagent, WaitTimeout: t.WaitTimeout,
+		Idempotent: t.Idempotent || onlyWaits, Subagent: t.subagent, HandsOffTo: t.handsOffTo, WaitTimeout: t.WaitTimeout,
 		IsDeferred: t.Deferred, HasNoCode: onlyWaits && !isWrapped, IsUntrusted: t.Untrusted || (t.Deferred && !t.TrustResult),
 		Check: func(arguments string) error { return schema.check("the arguments", host.ObjectOf(arguments)) },
 	}, nil
@@ -148,7 +156,7 @@ func (t Tool) waits() bool { return t.Deferred || t.subagent != nil }
 
 // code returns what the tool's actor needs of it.
 func (t Tool) code() host.Tool {
-	code := host.Tool{Timeout: cmp.Or(t.Timeout, 5*time.Minute), Untrusted: t.Untrusted, ComesLater: t.waits()}
+	code := host.Tool{Timeout: cmp.Or(t.Timeout, 5*time.Minute), Untrusted: t.Untrusted, ComesLater: t.waits() || t.handsOffTo != ""}
 	if t.Run != nil {
 		code.Run = func(ctx context.Context, arguments json.RawMessage, out *blobs.Output) error {
 			return t.Run(ctx, arguments, (*Output)(out))

@@ -11,7 +11,7 @@ const (
 )
 
 // CopyBranch continues the arena with the branch of another log that ends at
-// leaf, and with the pins and drops of its rows. Content gives each row's CBOR.
+// leaf, with its values, and with the pins and drops of its rows. Content gives each row's CBOR.
 //
 // Every other entry up to leaf leaves only an empty Omitted entry. So each row
 // keeps its id, and the fork sends its model the same bytes as its source, which
@@ -32,11 +32,14 @@ func (a *Arena) CopyBranch(from View, leaf ID, content func(row ID) ([]byte, err
 	}
 	a.log.records = append(make([]Record, 0, len(a.log.records)+int(leaf)+spareRecords), a.log.records...)
 
+	var lastRow ID
 	for r := range from.After(min(a.log.Len(), leaf)) {
 		var err error
 		switch marksRow := r.Type == Pin || r.Type == Drop; {
 		case r.ID <= leaf && inBranch[r.ID]:
-			err = a.copyRow(r, content)
+			lastRow, err = r.ID, a.copyRow(r, content)
+		case r.Type == Value && r.Ref == lastRow:
+			_, err = a.add(r.Kind, r.Time, from.Content(r.ID))
 		case marksRow && r.Ref <= leaf && inBranch[r.Ref]:
 			_, err = a.Mark(r.Kind, r.Time)
 		case r.ID <= leaf:

@@ -26,6 +26,9 @@ const (
 	Omitted Type = 22 // in a fork, it keeps the place of an entry that was left behind
 )
 
+// Value is the host's state. It belongs to the branch whose last row was Ref when it was written.
+const Value Type = 23
+
 // Entries of the session's logic. Package ledger, in actors, says what they mean.
 const (
 	Settings   Type = 20
@@ -63,6 +66,8 @@ const (
 	Returned   Type = 63
 	Described  Type = 64
 	Erasing    Type = 65
+	Owed       Type = 66
+	Billed     Type = 67
 )
 
 // Entries that a release which does not know them may skip, since the session goes on rightly without them.
@@ -78,7 +83,7 @@ func (t Type) IsRow() bool { return System <= t && t <= Fold }
 
 // Known reports whether this release knows the type.
 func (t Type) Known() bool {
-	return t.IsRow() || (Select <= t && t <= Omitted) || (Receipt <= t && t <= Erasing) || (LeftOut <= t && t <= Uploading)
+	return t.IsRow() || (Select <= t && t <= Value) || (Receipt <= t && t <= Billed) || (LeftOut <= t && t <= Uploading)
 }
 
 // Flags are the facts about an entry that are read without decoding it.

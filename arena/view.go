@@ -72,6 +72,19 @@ func (v View) Trace(leaf ID) []ID {
 	return rows
 }
 
+// ValueAt returns the last Value entry of the branch that ends at leaf, or zero.
+func (v View) ValueAt(leaf ID) ID {
+	row := leaf // the branch's last row before the entry
+	for entry := v.Len(); entry > 0; entry-- {
+		if entry == row {
+			row = v.At(row).Parent
+		} else if r := v.At(entry); r.Type == Value && r.Ref == row {
+			return entry
+		}
+	}
+	return 0
+}
+
 // SpanStart returns the first row of the span that holds row: the assistant
 // row for one of its results, and otherwise row itself. A history may be cut
 // before a span's start, and nowhere else.

@@ -20,6 +20,8 @@ type Call struct {
 	Tools      Tools
 	Transcript fold.Transcript
 	Tail       Tail
+	// Key, if it is not empty, replaces the model's. The calls of each key have a rate limit of their own.
+	Key string
 
 	// OnAttempt is called before each HTTP attempt, counting from 1.
 	OnAttempt func(n int)
@@ -85,7 +87,7 @@ type Reply struct {
 // Complete streams one reply, and retries what may pass on another attempt.
 // The error is that of ctx or of [Call.Wait], or else wraps a [*messages.Error].
 func (a *Adapter) Complete(ctx context.Context, call Call) (Reply, error) {
-	x := &exchange{Call: call, adapter: a, ctx: ctx, throttle: a.throttling.current()}
+	x := &exchange{Call: call, adapter: a, ctx: ctx, throttle: a.throttling.of(call.Key)}
 	x.ticket = ticket{session: call.Tail.Session, began: x.now()}
 	client := retryablehttp.Client{
 		// The client sees whole attempts, so one budget covers failures in mid-stream,
@@ -148,7 +150,7 @@ func (x *exchange) RoundTrip(*http.Request) (*http.Response, error) {
 	try := attempt{exchange: x}
 	row, failed := try.run()
 	failed = x.learnWindow(try.credential, row.Usage, failed)
-	if failed == nil || failed.saysToWait() {
+	if x.Key == "" && (failed == nil || failed.saysToWait()) {
 		x.joinPeers(try.credential.identity())
 	}
 	row.Usage.Cost = model.Prices.cost(row.Usage)

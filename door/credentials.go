@@ -29,6 +29,9 @@ type Credential struct {
 	Secrets []string
 	// Refused is called if the provider refuses the credential, so that the next one can be fresh. It may be nil.
 	Refused func()
+
+	// isKey says that the Token goes in the provider's own header for keys.
+	isKey bool
 }
 
 // String keeps the secrets out of what is printed.
@@ -53,19 +56,23 @@ func (m *Model) usesCredentials() bool { return m.Key == nil && m.Credentials !=
 // fetchCredential asks for the model's key or credential. A key comes as a Token.
 func (x *exchange) fetchCredential() (credential Credential, failed *callError) {
 	model := &x.adapter.model
-	if model.Key == nil && model.Credentials == nil {
+	if x.Key == "" && model.Key == nil && model.Credentials == nil {
 		return Credential{}, nil
 	}
 	ctx, cancel := context.WithTimeout(x.ctx, model.IdleTimeout)
 	defer cancel()
 	var err error
 	wanted := "key"
-	if model.usesCredentials() {
+	switch {
+	case x.Key != "":
+		credential.Token = x.Key
+	case model.usesCredentials():
 		wanted = "credentials"
 		credential, err = model.Credentials(ctx)
-	} else {
+	default:
 		credential.Token, err = model.Key(ctx)
 	}
+	credential.isKey = wanted == "key"
 	credential.Token = strings.Trim(credential.Token, " \t\r\n\uFEFF")
 	switch {
 	case err != nil:
@@ -94,7 +101,7 @@ func (t *attempt) authorize() (failed *callError) {
 func (a *Adapter) headerWith(credential Credential) http.Header {
 	header := maps.Clone(a.endpoint.header)
 	name, prefix := a.endpoint.keyHeader, a.endpoint.keyPrefix
-	if a.model.usesCredentials() {
+	if !credential.isKey {
 		name, prefix = "Authorization", bearer
 	}
 	if credential.Token != "" && header[name] == nil {
@@ -128,7 +135,7 @@ func (t *attempt) renew(failed *callError) {
 		t.credential.Refused()
 	}
 	// A cloud's source of tokens may itself need a moment to catch up.
-	failed.retry = failed.retry || t.adapter.model.usesCredentials() && expiredText.MatchString(failed.cause.Message)
+	failed.retry = failed.retry || !t.credential.isKey && expiredText.MatchString(failed.cause.Message)
 	if t.isRenewal {
 		return
 	}

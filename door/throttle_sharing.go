@@ -38,6 +38,30 @@ type throttling struct {
 	own    throttle
 	peers  *throttles
 	joined atomic.Pointer[throttle]
+
+	mu sync.Mutex
+	// byKey has those of the keys that calls bring, by their hashes.
+	byKey map[[sha256.Size]byte]*throttle
+}
+
+// maxKeys is how many keys' limits an adapter remembers. Past it, it learns them afresh.
+const maxKeys = 10_000
+
+// of returns the throttle for a [Call.Key].
+func (t *throttling) of(key string) *throttle {
+	if key == "" {
+		return t.current()
+	}
+	account := sha256.Sum256([]byte(key))
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.byKey[account] == nil {
+		if t.byKey == nil || len(t.byKey) >= maxKeys {
+			t.byKey = map[[sha256.Size]byte]*throttle{}
+		}
+		t.byKey[account] = new(throttle)
+	}
+	return t.byKey[account]
 }
 
 func (t *throttling) current() *throttle {

@@ -110,6 +110,18 @@ type Configure struct {
 	Labels map[string]string `cbor:"7,keyasint,omitempty" json:"labels,omitempty"`
 }
 
+// MaxStateSize is the limit on a session's state, in bytes of JSON.
+const MaxStateSize = 256 << 10
+
+// SetState replaces the state of the selected branch. While a running tool has changed the state, it waits for that tool's result.
+type SetState struct {
+	ID string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
+	// Value is a JSON object.
+	Value json.RawMessage `cbor:"2,keyasint,omitempty" json:"value"`
+	// IfVersion makes the command fail with [ErrConflict] unless the state still has that version.
+	IfVersion *uint32 `cbor:"3,keyasint,omitzero" json:"ifVersion,omitempty"`
+}
+
 // CompactNow summarises the older part of the context, as a turn of its own that can be waited for.
 type CompactNow struct {
 	ID string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
@@ -221,6 +233,10 @@ func (c Fork) CommandID() string { return c.ID }
 // CommandID implements [Command].
 func (c Delete) CommandID() string { return c.ID }
 
+// CommandID implements [Command].
+func (c SetState) CommandID() string { return c.ID }
+
+func (SetState) command()   {}
 func (Send) command()       {}
 func (Cancel) command()     {}
 func (Decide) command()     {}

@@ -25,6 +25,7 @@ const (
 	ErrCancelled ErrorKind = "cancelled"
 	ErrBudget    ErrorKind = "budget"
 	ErrBadAnswer ErrorKind = "bad_answer" // the answer does not fit the schema that was asked for
+	ErrBlocked   ErrorKind = "blocked"    // a guard has stopped an input or a reply
 	ErrInvalid   ErrorKind = "invalid"    // the command makes no sense as given
 	ErrNotFound  ErrorKind = "not_found"  // no such session, row, call or blob
 	ErrConflict  ErrorKind = "conflict"   // not in the session's present state, such as an edit in mid-turn

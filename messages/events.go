@@ -22,6 +22,7 @@ const (
 	EventScheduled   EventKind = "scheduled"    // Command, Text, Deadline: input waits for its time
 	EventWithdrawn   EventKind = "withdrawn"    // Command: queued or timed input will get no turn
 	EventDescribed   EventKind = "described"    // the title or labels changed: read the status again
+	EventState       EventKind = "state"        // Text: the session's state has changed to this JSON object
 	EventDecided     EventKind = "decided"      // Call, with the arguments that it will run with; Error if denied
 	EventToolStarted EventKind = "tool_started" // Call, and Child if the tool is a subagent
 	EventTurnEnded   EventKind = "turn_ended"   // Result
@@ -43,6 +44,7 @@ const (
 const (
 	EventRetry      EventKind = "retry"      // Error, Attempt, WaitMillis: an attempt failed, and another follows
 	EventCompacting EventKind = "compacting" // a summary is being written
+	EventProgress   EventKind = "progress"   // Call without its arguments, Text, Progress: a running tool has reported
 	// EventWarning has an Error that the turn goes on from, such as a failed
 	// summary, and in Text what is done about it.
 	EventWarning EventKind = "warning"
@@ -70,6 +72,13 @@ type Event struct {
 	WaitMillis int64     `cbor:"10,keyasint,omitempty" json:"waitMs,omitempty"`
 	Omission   *Omission `cbor:"11,keyasint,omitempty" json:"omission,omitempty"`
 	Deadline   time.Time `cbor:"12,keyasint,omitzero" json:"deadline,omitzero"`
+	Progress   Progress  `cbor:"13,keyasint,omitzero" json:"progress,omitzero"`
+}
+
+// Progress says how far a tool has got, in units of its own. Total is zero if it is unknown.
+type Progress struct {
+	Done  float64 `cbor:"1,keyasint,omitempty" json:"done"`
+	Total float64 `cbor:"2,keyasint,omitempty" json:"total,omitempty"`
 }
 
 // Result is how a turn ended.

@@ -36,6 +36,8 @@ type Files struct {
 	Session string
 	// Clock gives each file its time.
 	Clock interface{ Now() time.Time }
+	// Guard, if it is set, sees each file that is attached before it is stored.
+	Guard Guard
 }
 
 // Open opens a blob.
@@ -45,7 +47,12 @@ func (f Files) Open(ctx context.Context, id string) (io.ReadSeekCloser, error) {
 }
 
 // Attach stores a file, and describes it by its bytes.
-func (f Files) Attach(ctx context.Context, filename string, content io.Reader, from messages.Provenance) (messages.Attachment, error) {
+func (f Files) Attach(ctx context.Context, filename string, content io.Reader, from messages.Provenance) (file messages.Attachment, err error) {
+	if f.Guard != nil {
+		if filename, content, err = guardFile(f.Guard, filename, content); err != nil {
+			return file, err
+		}
+	}
 	from.CreatedAt = timestamp(f.Clock.Now())
 	return attach(filename, content, from, func(content io.Reader) (persistence.Blob, error) {
 		return f.Store.PutBlob(ctx, f.Session, content)

@@ -6,19 +6,23 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/quire/quire/actors/internal/ledger"
+	"github.com/quire/quire/actors/internal/link"
+	"github.com/quire/quire/fold"
 	"github.com/quire/quire/messages"
-	"github.com/quire/quire/persistence"
 )
 
 // Limits on one tool result.
 const (
 	maxOutputSize      = 1 << 30
 	maxToolAttachments = 20
+	maxProgressText    = 1 << 10
 )
 
 // Destination says where a tool's output goes, and how much of it the model sees.
@@ -29,6 +33,10 @@ type Destination struct {
 	Patience time.Duration
 	Tool     string
 	Allowance
+	// Guard, if it is set, sees all of the output before any is stored, and each report of progress.
+	Guard Guard
+	// OnProgress may be nil.
+	OnProgress func(text string, progress messages.Progress)
 }
 
 // Output takes a tool's result, and is safe for concurrent use. The zero Output
@@ -42,12 +50,42 @@ type Output struct {
 	// spill has the whole, once that is more than the model sees.
 	spill       *spill
 	attachments []messages.Attachment
-	untrusted   bool
-	finished    bool
+	// held is set if there is a guard, and then takes the place of shown and spill.
+	held      *heldOutput
+	untrusted bool
+	finished  bool
 }
 
 // NewOutput returns an output that uses the store for as long as ctx lasts.
-func NewOutput(ctx context.Context, to Destination) *Output { return &Output{ctx: ctx, to: to} }
+func NewOutput(ctx context.Context, to Destination) *Output {
+	o := &Output{ctx: ctx, to: to}
+	if to.Guard != nil {
+		o.held = new(heldOutput)
+	}
+	return o
+}
+
+// Progress tells subscribers how far the tool has got, unless its call has ended or the guard blocks the text.
+func (o *Output) Progress(text string, progress messages.Progress) {
+	if o.to.OnProgress == nil {
+		return
+	}
+	if o.to.Guard != nil && text != "" {
+		var blocked error
+		if text, blocked = o.to.Guard(text); blocked != nil {
+			return
+		}
+	}
+	if sum := progress.Done + progress.Total; math.IsNaN(sum) || math.IsInf(sum, 0) {
+		progress = messages.Progress{} // JSON has no such numbers
+	}
+	text = strings.Clone(strings.ToValidUTF8(text[:fold.WholeRunes(text, maxProgressText)], "\uFFFD"))
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.finished && o.ctx.Err() == nil {
+		o.to.OnProgress(text, progress)
+	}
+}
 
 // Limit returns how many bytes of the output the model sees.
 func (o *Output) Limit() int {
@@ -68,7 +106,7 @@ func (o *Output) Distrust() {
 func (o *Output) WriteString(text string) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.finished || o.shown.size+int64(len(text)) > int64(o.Limit()) {
+	if o.finished || o.held != nil || o.shown.size+int64(len(text)) > int64(o.Limit()) {
 		return o.write([]byte(text))
 	}
 	o.shown.size += int64(len(text))
@@ -86,6 +124,8 @@ func (o *Output) write(p []byte) (int, error) {
 	switch size := o.shown.size + int64(len(p)); {
 	case o.finished:
 		return 0, io.ErrClosedPipe
+	case o.held != nil:
+		return o.held.write(p)
 	case size > maxOutputSize:
 		return 0, messages.ErrTooLarge.Errorf("the output is over the limit of %d bytes", maxOutputSize)
 	case size > int64(o.Limit()):
@@ -104,7 +144,11 @@ func (o *Output) write(p []byte) (int, error) {
 
 // Attach stores a file, and adds it to the result.
 func (o *Output) Attach(filename string, content io.Reader) error {
-	file, err := o.store(filename, content)
+	from := messages.Provenance{Source: ledger.ToolSource + o.to.Tool, Trust: string(o.trustLevel())}
+	held, file, err := holdFile(filename, content, from)
+	if err == nil && o.held == nil {
+		err = o.store(&file, held.content)
+	}
 	if err != nil {
 		return err
 	}
@@ -114,28 +158,24 @@ func (o *Output) Attach(filename string, content io.Reader) error {
 		return messages.ErrTooLarge.Errorf("a result may have only %d attachments", maxToolAttachments)
 	}
 	o.attachments = append(o.attachments, file)
+	if o.held != nil && !o.finished {
+		o.held.files = append(o.held.files, held)
+	}
 	return nil
 }
 
-// store holds the file in memory, from where it can be stored again if the store fails.
-func (o *Output) store(filename string, content io.Reader) (messages.Attachment, error) {
-	files := o.to.Files
-	from := messages.Provenance{Source: ledger.ToolSource + o.to.Tool, Trust: string(o.trustLevel())}
-	if files.Store != nil {
-		from.CreatedAt = timestamp(files.Clock.Now())
-	}
-	var whole []byte
-	file, err := attach(filename, content, from, func(content io.Reader) (blob persistence.Blob, err error) {
-		whole, err = io.ReadAll(content)
-		if err != nil || files.Store == nil {
-			return describe(whole), err
+// store is given the file in memory, from where it can be stored again if the store fails.
+func (o *Output) store(file *messages.Attachment, whole []byte) (err error) {
+	if files := o.to.Files; files.Store != nil {
+		file.Provenance.CreatedAt = timestamp(files.Clock.Now())
+		if _, err := files.putPatiently(o.ctx, func() io.Reader { return bytes.NewReader(whole) }, o.to.Patience); err != nil {
+			return link.StoreError(err)
 		}
-		return files.putPatiently(o.ctx, func() io.Reader { return bytes.NewReader(whole) }, o.to.Patience)
-	})
-	if err == nil && IsText(file) {
+	}
+	if IsText(*file) {
 		file.Text, err = readText(bytes.NewReader(whole), file.ID, Allowance{Limit: o.Limit(), Pageable: o.to.Pageable})
 	}
-	return file, err
+	return err
 }
 
 func (o *Output) trustLevel() messages.TrustLevel {
@@ -151,6 +191,10 @@ func (o *Output) trustLevel() messages.TrustLevel {
 func (o *Output) Text() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.held != nil {
+		text := o.held.text.String()
+		return text[:min(len(text), o.Limit())]
+	}
 	return o.shown.head.String()
 }
 
@@ -165,6 +209,10 @@ func (o *Output) Attachments() []messages.Attachment {
 func (o *Output) Finish(failure error) messages.Tool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.held != nil {
+		o.finished = true
+		return o.finishHeld(failure)
+	}
 	var ending string
 	if failure != nil {
 		ending = o.endWith(fmt.Sprint(failure)) // which survives an Error method that panics

@@ -15,7 +15,7 @@ import (
 )
 
 // maxNotices is how many of the latest notices a feed keeps.
-const maxNotices = 32
+const maxNotices = 64
 
 // Notice is an event that is not stored.
 type Notice struct {

@@ -114,6 +114,7 @@ func workload(t *testing.T, store persistence.Store) {
 	fork.Expect(messages.EventApproval)
 
 	waits(node)
+	bills(node)
 
 	interrupted := node.Session("interrupted")
 	node.CrashAfter(func(e messages.Event) bool { return e.Kind == messages.EventToolStarted })
@@ -142,6 +143,19 @@ func waits(node *actortest.Node) {
 	s.Expect(messages.EventWaiting)
 	s.Wait(receipt)
 	s.Ask("hello")
+}
+
+// bills leaves a session with state, and with usage that the host has failed to take.
+func bills(node *actortest.Node) {
+	node.Stop()
+	node.Restart(actortest.Configure(func(c *actors.Config) {
+		c.Bill = func(context.Context, actors.Charge) error { return errors.New("not now") }
+	}))
+	s := node.Session("billed")
+	s.Do(messages.SetState{Value: []byte(`{"cart":["tea"]}`)})
+	s.Ask("hello")
+	node.Stop()
+	node.Restart(actortest.Configure(func(c *actors.Config) { c.Bill = nil }))
 }
 
 func TestWrite(t *testing.T) {

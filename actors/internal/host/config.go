@@ -8,6 +8,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/quire/quire/actors/internal/blobs"
+	"github.com/quire/quire/actors/internal/ledger"
 	"github.com/quire/quire/actors/internal/link"
 	"github.com/quire/quire/actors/internal/prompt"
 	"github.com/quire/quire/actors/internal/telemetry"
@@ -51,18 +52,30 @@ type Clock interface {
 // Catalog is a [turn.Catalog], with the code that its names stand for.
 type Catalog struct {
 	Turn   turn.Catalog
-	Agents map[string]*Agent
 	Models map[*turn.Model]*prompt.Model
+	// Prepare returns an agent as the turn of the context's [Invocation] is to use it. It and Bill may be nil.
+	Prepare func(ctx context.Context, agent *turn.Agent) (*turn.Agent, error)
+	Bill    func(ctx context.Context, root string, bill ledger.Bill) error
 }
 
 // Agent is the side of an agent that runs the host's code.
 type Agent struct {
-	Tools         map[string]Tool
-	NeedsApproval func(call messages.ToolCall) bool
-	AroundTool    func(ctx context.Context, call messages.ToolCall, run func(context.Context) error) error
+	Tools                               map[string]Tool
+	NeedsApproval                       func(ctx context.Context, call messages.ToolCall) bool
+	AroundTool                          func(ctx context.Context, call messages.ToolCall, run func(context.Context) error) error
+	GuardInput, GuardResult, GuardReply Guard
 	// MaxToolOutput is zero for a limit that follows the model's window.
 	MaxToolOutput int
+	// Key replaces the key of KeyedModel, for one turn.
+	Key        string
+	KeyedModel *turn.Model
 }
+
+// IsAgentCode implements [turn.Code].
+func (*Agent) IsAgentCode() {}
+
+// CodeOf returns the host's side of an agent.
+func CodeOf(agent *turn.Agent) *Agent { return agent.Code.(*Agent) }
 
 // Tool is what a tool's actor needs of it.
 type Tool struct {
@@ -77,8 +90,8 @@ type Tool struct {
 // leastAllowance returns the size up to which a result is shown whole, whatever the agent and the model.
 func (c *Catalog) leastAllowance() int {
 	least := leastDefaultAllowance
-	for _, agent := range c.Agents {
-		least = min(least, agent.allowance(0).Limit)
+	for _, agent := range c.Turn.Agents {
+		least = min(least, CodeOf(agent).allowance(0).Limit)
 	}
 	return least
 }
@@ -89,26 +102,5 @@ func (c *Catalog) agent(name string) *Agent {
 	if missing != nil {
 		return nil
 	}
-	return c.Agents[agent.Name]
-}
-
-// Invocation says on whose behalf the host's code is called. Only Session is set for a model call.
-type Invocation struct {
-	Session string
-	Call    messages.ToolCall
-	Output  *blobs.Output
-	Key     string
-}
-
-type invocationKey struct{}
-
-// WithInvocation returns a context that [InvocationOf] can read.
-func WithInvocation(ctx context.Context, invocation Invocation) context.Context {
-	return context.WithValue(ctx, invocationKey{}, invocation)
-}
-
-// InvocationOf returns the invocation of a context, which may be zero.
-func InvocationOf(ctx context.Context) Invocation {
-	invocation, _ := ctx.Value(invocationKey{}).(Invocation)
-	return invocation
+	return CodeOf(agent)
 }

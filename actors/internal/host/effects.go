@@ -19,6 +19,8 @@ const abortGrace = time.Second
 // workState is what a session keeps about the work that it has started.
 type workState struct {
 	running map[turn.Work]context.CancelFunc
+	// borrowers are the tools that wait for the host's state.
+	borrowers map[turn.Work]chan<- ledger.Value
 	// turnCtx is the session's context with the span of its turn.
 	turnCtx context.Context
 	span    telemetry.Span
@@ -79,11 +81,18 @@ func (s *session) perform(c actor.Context, effect turn.Effect) {
 		w.lastCall = e.Work
 		job := &callJob{CallModel: e, session: s.slot.id, model: s.env.catalog.Models[e.Model], stream: w.stream}
 		job.ctx, job.cancel = w.begin(e.Work)
+		job.ctx = WithInvocation(job.ctx, Invocation{Session: s.slot.id, Subject: e.Subject})
 		c.Spawn(propsOf(&callActor{env: s.env.calls, job: job}))
 	case turn.RunTool:
-		job := toolJob{RunTool: e, session: s.slot.id, agent: s.env.catalog.agent(e.Agent), began: s.now}
+		job := toolJob{RunTool: e, session: s.slot.id, owner: s.self, feed: s.feed, agent: CodeOf(e.Agent), began: s.now}
 		job.ctx, job.cancel = w.begin(e.Work)
 		c.Spawn(propsOf(&toolActor{env: s.env.tools, job: job}))
+	case turn.Prepare:
+		s.prepareTurn(e)
+	case turn.LendValue:
+		w.lend(e)
+	case turn.SendBills:
+		s.sendBills(e)
 	case turn.SendLetter:
 		s.sendLetter(e)
 	case turn.WakeChild:
@@ -160,6 +169,7 @@ func (w *workState) cancel(work turn.Work) {
 	if cancel, ok := w.running[work]; ok {
 		cancel()
 		delete(w.running, work)
+		delete(w.borrowers, work)
 	}
 }
 

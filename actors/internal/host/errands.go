@@ -10,8 +10,8 @@ import (
 	"github.com/quire/quire/messages"
 )
 
-// An errand is a session's work on other sessions. It runs none of the host's
-// code but the store, so it needs no actor: it is a goroutine that tries until it is done.
+// An errand is a session's work on other sessions, or its call of a hook. It has no
+// timeout or child of its own, so it needs no actor: it is a goroutine that tries until it is done.
 
 // runErrand gives the session an errand's result, unless the session has given the errand up.
 func (s *session) runErrand(work turn.Work, errand func(context.Context) (turn.Input, error)) {

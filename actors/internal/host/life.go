@@ -46,7 +46,7 @@ func (n *Node) beginLife(ctx context.Context) (*life, error) {
 	}
 
 	local := &localSessions{
-		supervisor: l.supervisor, feeds: n.feeds, store: c.Store, index: n.index, finder: n.finder, router: n, blobGuards: &l.blobGuards,
+		ctx: l.ctx, logger: n.logger, supervisor: l.supervisor, feeds: n.feeds, store: c.Store, index: n.index, finder: n.finder, router: n, blobGuards: &l.blobGuards,
 		catalog: c.Catalog, clock: c.Clock, unserved: n.unserved(), owner: held.owner, resumeOnDemand: c.ResumeOnDemand,
 	}
 	l.sessions = local

@@ -3,8 +3,10 @@ package host
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
+	"github.com/quire/quire/actors/internal/blobs"
 	"github.com/quire/quire/actors/internal/feed"
 	"github.com/quire/quire/actors/internal/ledger"
 	"github.com/quire/quire/actors/internal/turn"
@@ -16,6 +18,8 @@ import (
 // localSessions is the [link.Sessions] of the sessions on this node. Its methods run
 // on the caller's goroutine, so that the I/O which a command needs holds up no actor.
 type localSessions struct {
+	ctx        context.Context // ends with the life
+	logger     *slog.Logger
 	supervisor *supervisorRef
 	feeds      *feed.Hub
 	store      persistence.Store
@@ -33,28 +37,69 @@ type localSessions struct {
 
 // Deliver implements [link.Sessions].
 func (l *localSessions) Deliver(ctx context.Context, session string, command ledger.Command) (messages.Receipt, error) {
-	e := &envelope{session: session, command: turn.Command{Command: command}}
-	e.isFromOwnTool = InvocationOf(ctx).Session == session
-	if bringsBlobs(command) {
-		guard := l.blobGuards.of(session)
-		guard.RLock()
-		defer guard.RUnlock()
+	var answer turn.Answer
+	var err error
+	if kind, unknown := ledger.KindOf(command.Body); unknown == nil && kind.Has(ledger.Guarded) && l.catalog.Turn.HasGuards {
+		answer, err = l.deliverGuarded(ctx, session, command)
+	} else {
+		answer, err = l.deliver(ctx, session, command, nil)
 	}
-	release, err := l.prepare(ctx, session, &e.command.Command)
+	if deletion, deletes := command.Body.(messages.Delete); deletes && errors.Is(err, messages.ErrDamaged) && l.index != nil {
+		err = l.discard(ctx, session, deletion)
+	}
+	return answer.Receipt, err
+}
+
+// deliverGuarded first has the session say whether the command is new, and whose guards must see it. That is asked again if the agent changes meanwhile.
+func (l *localSessions) deliverGuarded(ctx context.Context, session string, command ledger.Command) (turn.Answer, error) {
+	answer, err := l.send(ctx, session, command)
+	for err == nil && answer.Unguarded != nil {
+		answer, err = l.guardAndDeliver(ctx, session, command, *answer.Unguarded)
+	}
+	return answer, err
+}
+
+func (l *localSessions) guardAndDeliver(ctx context.Context, session string, command ledger.Command, unguarded turn.Unguarded) (turn.Answer, error) {
+	guards, release := l.guardsFor(ctx, session, unguarded)
+	defer release()
+	blocked := guards.apply(&command)
+	switch {
+	case ctx.Err() != nil: // a guard that was cut off has decided nothing
+		return turn.Answer{}, ctx.Err()
+	case l.ctx.Err() != nil:
+		return turn.Answer{}, l.unserved.refusal()
+	case blocked != nil:
+		reason, _ := errors.AsType[*messages.Error](blocked)
+		return turn.Answer{}, reason
+	}
+	command.GuardedBy = unguarded.Subject.Agent
+	return l.deliver(ctx, session, command, guards.input)
+}
+
+// deliver reads and stores what a command needs, and sends it. The guard is for the files that it holds, and may be nil.
+func (l *localSessions) deliver(ctx context.Context, session string, command ledger.Command, guard blobs.Guard) (turn.Answer, error) {
+	if bringsBlobs(command) {
+		lock := l.blobGuards.of(session)
+		lock.RLock()
+		defer lock.RUnlock()
+	}
+	release, err := l.prepare(ctx, session, &command, guard)
 	if err != nil {
-		return messages.Receipt{}, err
+		return turn.Answer{}, err
 	}
 	defer release()
+	return l.send(ctx, session, command)
+}
+
+func (l *localSessions) send(ctx context.Context, session string, command ledger.Command) (answer turn.Answer, err error) {
+	e := &envelope{session: session, command: turn.Command{Command: command}}
+	e.isFromOwnTool = InvocationOf(ctx).Session == session
 	if !l.feeds.IsLoaded(session) {
 		if e.storedSize, err = storedSize(ctx, l.index, session); err != nil {
-			return messages.Receipt{}, err
+			return answer, err
 		}
 	}
-	receipt, err := l.post(ctx, e)
-	if deletion, deletes := command.Body.(messages.Delete); deletes && errors.Is(err, messages.ErrDamaged) && l.index != nil {
-		return receipt, l.discard(ctx, session, deletion)
-	}
-	return receipt, err
+	return l.post(ctx, e)
 }
 
 // wake has a session loaded, now or as soon as there is room.
@@ -64,7 +109,7 @@ func (l *localSessions) wake(ctx context.Context, session string, storedSize int
 }
 
 // post sends an envelope through the supervisor, and waits for its answer.
-func (l *localSessions) post(ctx context.Context, e *envelope) (messages.Receipt, error) {
+func (l *localSessions) post(ctx context.Context, e *envelope) (turn.Answer, error) {
 	answers := make(chan turn.Answer, 1)
 	e.answers = answers
 	l.supervisor.tell(e)
@@ -73,17 +118,17 @@ func (l *localSessions) post(ctx context.Context, e *envelope) (messages.Receipt
 	select {
 	case answer = <-answers:
 	case <-ctx.Done():
-		return messages.Receipt{}, ctx.Err()
+		return turn.Answer{}, ctx.Err()
 	case <-l.supervisor.stopped:
 		if len(answers) == 0 {
-			return messages.Receipt{}, l.unserved.refusal()
+			return turn.Answer{}, l.unserved.refusal()
 		}
 		answer = <-answers
 	}
 	if answer.Refusal != nil {
-		return messages.Receipt{}, answer.Refusal
+		return turn.Answer{}, answer.Refusal
 	}
-	return answer.Receipt, nil
+	return answer, nil
 }
 
 // Wait implements [link.Sessions].

@@ -19,9 +19,9 @@ import (
 //
 // What is wrong with the command itself becomes its Problem. Only the session can
 // refuse it for that, since a repeat is a duplicate even when what it names is gone.
-func (l *localSessions) prepare(ctx context.Context, session string, command *ledger.Command) (release func(), err error) {
+func (l *localSessions) prepare(ctx context.Context, session string, command *ledger.Command, guard blobs.Guard) (release func(), err error) {
 	release = func() {}
-	files := blobs.Files{Store: l.store, Session: session, Clock: l.clock}
+	files := blobs.Files{Store: l.store, Session: session, Clock: l.clock, Guard: guard}
 	switch body := command.Body.(type) {
 	case messages.Send:
 		if len(body.Attachments) > 0 {

@@ -62,7 +62,7 @@ func (l *localSessions) bound(ctx context.Context, files blobs.Files, text strin
 	if len(text) <= l.catalog.leastAllowance() {
 		return messages.Tool{Summary: text}, nil
 	}
-	state, err := l.stateOf(ctx, files.Session)
+	state, _, err := stateOf(ctx, l.feeds, files.Session)
 	if err != nil {
 		return messages.Tool{}, err
 	}

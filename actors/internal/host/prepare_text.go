@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/quire/quire/actors/internal/blobs"
+	"github.com/quire/quire/actors/internal/feed"
 	"github.com/quire/quire/actors/internal/ledger"
 	"github.com/quire/quire/arena"
 	"github.com/quire/quire/messages"
@@ -33,7 +34,7 @@ func (r *textReader) fill(ctx context.Context, file *messages.Attachment) (err e
 
 // allowance returns how much of a tool's output a session's next step would be shown.
 func (l *localSessions) allowance(ctx context.Context, session string) (blobs.Allowance, error) {
-	state, err := l.stateOf(ctx, session)
+	state, _, err := stateOf(ctx, l.feeds, session)
 	if err != nil {
 		return blobs.Allowance{}, err
 	}
@@ -44,15 +45,16 @@ func (l *localSessions) allowance(ctx context.Context, session string) (blobs.Al
 	return l.catalog.agent(state.Choice.Agent).allowance(window), nil
 }
 
-// stateOf returns the state of a session, which is empty if it does not exist.
-func (l *localSessions) stateOf(ctx context.Context, session string) (*ledger.State, error) {
-	state := new(ledger.State)
-	err := l.feeds.View(ctx, session, func(log arena.View) (err error) {
+// stateOf returns the state and the value of a session, which are empty if it does not exist.
+func stateOf(ctx context.Context, feeds *feed.Hub, session string) (state *ledger.State, value ledger.Value, err error) {
+	state = new(ledger.State)
+	err = feeds.View(ctx, session, func(log arena.View) (err error) {
 		state, err = ledger.Replay(log)
+		value = ledger.ValueOf(log, state.Value)
 		return err
 	})
 	if errors.Is(err, messages.ErrNotFound) {
-		return state, nil
+		return state, value, nil
 	}
-	return state, err
+	return state, value, err
 }

@@ -68,7 +68,11 @@ func (a *attempts) complete() (err error) {
 	call.Tail.Open = a.openBlob
 	call.OnAttempt, call.OnSend, call.OnFailure = a.beginAttempt, a.beforeSending, a.attemptFailed
 	call.Wait, call.Now = a.wait, a.env.clock.Now
-	if !job.Summary {
+	agent := CodeOf(job.Agent)
+	if agent.KeyedModel == job.Model {
+		call.Key = agent.Key
+	}
+	if !job.Summary && agent.GuardReply == nil {
 		call.OnDelta, call.OnFlush = job.stream.Add, job.stream.Flush
 	}
 	a.reply, err = job.model.Adapter.Complete(job.ctx, call)
@@ -87,8 +91,14 @@ func (a *attempts) report(err error) {
 	a.endAttempt(a.reply.Message.Usage, a.reply.Message.Stop, kind)
 
 	a.mu.Lock()
-	done := turn.ModelDone{Work: a.job.Work, Reply: a.reply, Attempt: a.streamID, Err: err, Postponed: a.postponed && err != nil}
+	done := turn.ModelDone{
+		Work: a.job.Work, Agent: a.job.Agent.Name, Origin: a.origin(),
+		Reply: a.reply, Attempt: a.streamID, Err: err, Postponed: a.postponed && err != nil,
+	}
 	a.mu.Unlock()
+	if guard := CodeOf(a.job.Agent).GuardReply; guard != nil && err == nil && !a.job.Summary {
+		guard.bindToReply(a.job.ctx, a.env.telemetry.Logger).filter(&done)
+	}
 	a.parent.tell(&result{work: done.Work, input: done})
 }
 

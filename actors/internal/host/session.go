@@ -88,6 +88,9 @@ func (s *session) Receive(c actor.Context) {
 		s.commits.holdsResults = s.commits.holdsResults || s.work.awaits(m.work)
 		s.work.cancel(m.work)
 		s.step(c, m.input)
+	case wantValue:
+		s.work.awaitLoan(m)
+		s.step(c, turn.WantValue{Work: m.work})
 	case drain:
 		s.draining = true
 		s.step(c, turn.Drain{})
@@ -192,11 +195,12 @@ func (s *session) needsApproval(question *turn.Question) (needed bool) {
 	defer func() {
 		if recover() != nil {
 			s.env.telemetry.Logger.Error("the approval policy panicked, so the call needs approval",
-				"agent", question.Agent, "tool", question.Call.Name, "stack", string(debug.Stack()))
+				"agent", question.Agent.Name, "tool", question.Call.Name, "stack", string(debug.Stack()))
 			needed = true
 		}
 	}()
-	return s.env.catalog.agent(question.Agent).NeedsApproval(question.Call)
+	ctx := WithInvocation(s.ctx, Invocation{Session: s.slot.id, Subject: question.Subject, Call: question.Call})
+	return CodeOf(question.Agent).NeedsApproval(ctx, question.Call)
 }
 
 // close lets go of the session, because of an error or because it was asked to.

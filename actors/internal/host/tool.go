@@ -12,6 +12,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/quire/quire/actors/internal/blobs"
+	"github.com/quire/quire/actors/internal/feed"
 	"github.com/quire/quire/actors/internal/ledger"
 	"github.com/quire/quire/actors/internal/telemetry"
 	"github.com/quire/quire/actors/internal/turn"
@@ -33,6 +34,8 @@ type toolEnv struct {
 type toolJob struct {
 	turn.RunTool
 	session string
+	owner   address // the session's actor
+	feed    *feed.Feed
 	agent   *Agent
 	began   time.Time
 	ctx     context.Context
@@ -46,6 +49,11 @@ func (j *toolJob) result(done turn.ToolDone) *result {
 
 func (j *toolJob) failed(reason string) *result {
 	return j.result(turn.ToolDone{Row: messages.Tool{Summary: reason, IsError: true}})
+}
+
+func (j *toolJob) notifyProgress(text string, progress messages.Progress) {
+	call := &messages.ToolCall{ID: j.Call.ID, Name: j.Call.Name}
+	j.feed.Notify(messages.Event{Kind: messages.EventProgress, Call: call, Text: text, Progress: progress})
 }
 
 func (j *toolJob) startsSubagent() bool { return j.Root != "" }
@@ -124,6 +132,8 @@ type toolRun struct {
 	ctx         context.Context
 	parent      address
 	stopTimeout func() bool // nil for a subagent, which has no timeout
+	draft       Draft
+	lent        chan ledger.Value // nil until the tool asks for the state
 }
 
 // run gives the actor a result however the tool ends.
@@ -141,8 +151,11 @@ func (r *toolRun) run() {
 func (r *toolRun) runTool() {
 	job := r.job
 	tool := job.agent.Tools[job.Call.Name]
-	out := r.newOutput(tool)
-	ctx := WithInvocation(r.ctx, Invocation{Session: job.session, Call: job.Call, Output: out, Key: job.Key})
+	invocation := Invocation{Session: job.session, Subject: job.Subject, Call: job.Call}
+	out := r.newOutput(tool, invocation)
+	r.draft.borrow = r.borrowValue
+	invocation.Output, invocation.Key, invocation.Draft = out, job.Key, &r.draft
+	ctx := WithInvocation(r.ctx, invocation)
 
 	// AroundTool may call this on any goroutine, or not at all.
 	var succeeded atomic.Bool
@@ -160,11 +173,12 @@ func (r *toolRun) runTool() {
 		if r.stopTimeout != nil {
 			r.stopTimeout() // the time that storing its output takes is not the tool's
 		}
+		value := r.draft.close()
 		if tool.ComesLater && err == nil && succeeded.Load() {
-			r.parent.tell(job.result(turn.ToolDone{ComesLater: true, Trace: telemetry.TraceOf(ctx)}))
+			r.parent.tell(job.result(turn.ToolDone{ComesLater: true, Value: value, Trace: telemetry.TraceOf(ctx)}))
 			return
 		}
-		r.parent.tell(job.result(turn.ToolDone{Row: out.Finish(err)}))
+		r.parent.tell(job.result(turn.ToolDone{Row: out.Finish(err), Value: value}))
 	})
 }
 
@@ -187,13 +201,17 @@ func (r *toolRun) invoke(ctx context.Context, tool Tool, out *blobs.Output) erro
 	return tool.Run(ctx, ObjectOf(job.Call.Arguments), out)
 }
 
-func (r *toolRun) newOutput(tool Tool) *blobs.Output {
+func (r *toolRun) newOutput(tool Tool, invocation Invocation) *blobs.Output {
 	job := r.job
-	out := blobs.NewOutput(r.ctx, blobs.Destination{
+	to := blobs.Destination{
 		Files:  blobs.Files{Store: r.env.store, Session: job.session, Clock: r.env.clock},
 		Logger: r.env.telemetry.Logger, Patience: r.env.storeTimeout / 2,
-		Tool: job.Call.Name, Allowance: job.agent.allowance(job.Window),
-	})
+		Tool: job.Call.Name, Allowance: job.agent.allowance(job.Window), OnProgress: job.notifyProgress,
+	}
+	if guard := job.agent.GuardResult; guard != nil {
+		to.Guard = guard.bind(WithInvocation(r.ctx, invocation), to.Logger)
+	}
+	out := blobs.NewOutput(r.ctx, to)
 	if tool.Untrusted {
 		out.Distrust()
 	}

@@ -28,6 +28,8 @@ type Command struct {
 	Seed *Seed
 	// Result is the text of a Resolve or a Report as a row, bounded like any output.
 	Result messages.Tool
+	// GuardedBy is the agent whose guards have seen the command's texts.
+	GuardedBy string
 	// Problem is why the command cannot be carried out. A repeat is a duplicate all the same.
 	Problem *messages.Error
 }

@@ -14,6 +14,7 @@ type Handler interface {
 	Decide(Command, messages.Decide) *messages.Error
 	Resolve(Command, messages.Resolve) *messages.Error
 	Configure(Command, messages.Configure) *messages.Error
+	SetState(Command, messages.SetState) *messages.Error
 	CompactNow(Command, messages.CompactNow) *messages.Error
 	FoldRows(Command, messages.FoldRows) *messages.Error
 	Pin(Command, messages.Pin) *messages.Error
@@ -46,24 +47,26 @@ const (
 	Drives                            // it shapes the session's work, so a subagent refuses it from outside
 	KeepsTreeGoing                    // a tree may be waiting for it, so a full node takes it
 	WhileErasing                      // it is taken even by a session that is being deleted
+	Guarded                           // it brings text that an agent's guards must see first
 	Unrecorded                        // it has no id, as a repeat of it does no harm
 )
 
 // CommandKinds is the one table of commands. A new command is a type, a row
 // here and a method of [Handler]. A test finds any type that lacks its row.
 var CommandKinds = []CommandKind{
-	commandKind("send", Handler.Send, Drives),
+	commandKind("send", Handler.Send, Drives|Guarded),
 	commandKind("cancel", Handler.Cancel, NeedsSession),
-	commandKind("decide", Handler.Decide, NeedsSession),
-	commandKind("resolve", Handler.Resolve, NeedsSession),
+	commandKind("decide", Handler.Decide, NeedsSession|Guarded),
+	commandKind("resolve", Handler.Resolve, NeedsSession|Guarded),
 	commandKind("configure", Handler.Configure, Drives),
+	commandKind("set_state", Handler.SetState, Drives),
 	commandKind("compact", Handler.CompactNow, NeedsSession|Drives),
-	commandKind("fold", Handler.FoldRows, NeedsSession|NeedsIdle|Drives),
+	commandKind("fold", Handler.FoldRows, NeedsSession|NeedsIdle|Drives|Guarded),
 	commandKind("pin", Handler.Pin, NeedsSession|Drives),
-	commandKind("edit", Handler.Edit, NeedsSession|NeedsIdle|Drives),
+	commandKind("edit", Handler.Edit, NeedsSession|NeedsIdle|Drives|Guarded),
 	commandKind("drop", Handler.Drop, NeedsSession|NeedsIdle|Drives),
 	commandKind("select", Handler.Select, NeedsSession|NeedsIdle|Drives),
-	commandKind("import", Handler.Import, NeedsIdle|Drives),
+	commandKind("import", Handler.Import, NeedsIdle|Drives|Guarded),
 	commandKind("fork", Handler.Fork, NeedsNewSession),
 	// Files can be attached to a session that has no log yet, so there may be something to delete.
 	commandKind("delete", Handler.Delete, WhileErasing),
@@ -71,9 +74,9 @@ var CommandKinds = []CommandKind{
 	commandKind("wake", Handler.Wake, Unrecorded|WhileErasing),
 	commandKind("upload", Handler.Upload, Unrecorded|Drives),
 	commandKind("expire", Handler.Expire, Unrecorded),
-	commandKind("delegate", Handler.Delegate, NeedsNewSession|KeepsTreeGoing),
+	commandKind("delegate", Handler.Delegate, NeedsNewSession|KeepsTreeGoing|Guarded),
 	commandKind("abandon", Handler.Abandon, NeedsNewSession|KeepsTreeGoing),
-	commandKind("report", Handler.Report, Unrecorded|KeepsTreeGoing|WhileErasing),
+	commandKind("report", Handler.Report, Unrecorded|KeepsTreeGoing|WhileErasing|Guarded),
 	commandKind("relay", Handler.Relay, Unrecorded|KeepsTreeGoing|WhileErasing),
 	commandKind("reserve", Handler.Reserve, KeepsTreeGoing|WhileErasing),
 	commandKind("charge", Handler.Charge, Unrecorded|KeepsTreeGoing|WhileErasing),

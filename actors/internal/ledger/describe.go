@@ -175,6 +175,7 @@ func (r Remedies) describe() string {
 	w.addIf(r.PlainSummaries, "plain-summaries")
 	w.addIf(r.Unbound, "unbound")
 	w.addIf(r.Nudged, "nudged")
+	w.addIf(r.Corrections > 0, "corrections=%d", r.Corrections)
 	w.addIf(len(r.Suspects) > 0, "suspects=%s", r.Suspects)
 	w.addIf(r.Overflow != nil, "overflow")
 	w.addIf(r.Compactions > 0, "compactions=%d", r.Compactions)

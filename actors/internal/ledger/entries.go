@@ -108,6 +108,8 @@ type Remedies struct {
 	Unbound bool `cbor:"4,keyasint,omitempty"`
 	// Nudged says that the model was told that its reply was empty.
 	Nudged bool `cbor:"8,keyasint,omitempty"`
+	// Corrections counts the replies that a guard has sent back.
+	Corrections int `cbor:"9,keyasint,omitempty"`
 	// Suspects are the blobs that are withheld to see if they caused a refusal.
 	Suspects []string `cbor:"5,keyasint,omitempty"`
 	// Overflow is the refusal that the next compaction answers.

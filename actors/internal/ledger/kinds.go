@@ -40,6 +40,7 @@ var entryKinds = [128]entryKind{
 	arena.Drop:    {name: "drop", event: plainEvent(messages.EventChanged), detail: refDetail},
 	arena.Rebind:  {name: "rebind"},
 	arena.Omitted: {name: "omitted"},
+	arena.Value:   {name: "value", keep: keepValue, event: valueEvent, detail: detailOf(value.describe)},
 
 	arena.Born:       {name: "born"},
 	arena.Forked:     {name: "forked", keep: keepFork, detail: detailOf(forked.describe)},
@@ -76,6 +77,9 @@ var entryKinds = [128]entryKind{
 	arena.Described: {name: "described", isRewritten: true, keep: keepDescription, event: plainEvent(messages.EventDescribed), detail: detailOf(Description.describe)},
 	arena.Uploading: {name: "uploading", isUpkeep: true, keep: keepSweep, detail: detailOf(uploading.describe)},
 	arena.Erasing:   {name: "erasing", keep: keepErasure, detail: detailOf(Erasure.describe)},
+
+	arena.Owed:   {name: "owed", isUpkeep: true, keep: keepDebt, detail: detailOf(Owing.describe)},
+	arena.Billed: {name: "billed", isUpkeep: true, keep: keepBilling, detail: billedDetail},
 
 	arena.Spent:    {name: "spent", apply: applySpent, detail: detailOf(describeUsage)},
 	arena.Tried:    {name: "tried", apply: inTurn(applyRemedies), detail: detailOf(Remedies.describe)},

@@ -40,13 +40,16 @@ func (l *Ledger) timestamp() string {
 
 // CallKey names a call of the last reply. It is the same after any restart, and for no other call of any session.
 func (l *Ledger) CallKey(ordinal int) string {
-	reply := l.Log().At(l.state.Turn.Answer)
+	return l.keyOf(l.Log().At(l.state.Turn.Answer), ordinal)
+}
+
+func (l *Ledger) keyOf(r arena.Record, ordinal int) string {
 	// The log's nonce tells it from a deleted one of the same id. Format 1 has none, and its keys must not change.
 	var nonce int64
 	if first := l.Log().At(1); first.Type == arena.Born {
 		nonce = int64(first.Ref)
 	}
-	return l.derive(reply.ID, reply.Time^nonce, ordinal)
+	return l.derive(r.ID, r.Time^nonce, ordinal)
 }
 
 // A subagent's session id is the start of its root's, so that a tree lists together, then "~" and a part of its call's key.

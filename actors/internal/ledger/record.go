@@ -158,7 +158,10 @@ func (l *Ledger) CloseSubtask() (name string, after arena.ID) {
 }
 
 // Select makes a row the last of the transcript. Zero selects none.
-func (l *Ledger) Select(row arena.ID) { l.mark(arena.Kind{Type: arena.Select, Ref: row}) }
+func (l *Ledger) Select(row arena.ID) {
+	l.mark(arena.Kind{Type: arena.Select, Ref: row})
+	l.restoreValue()
+}
 
 // Pin pins or unpins a row.
 func (l *Ledger) Pin(row arena.ID, pinned bool) {

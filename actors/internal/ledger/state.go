@@ -21,6 +21,8 @@ type State struct {
 	// Root is the root of the tree, if the session is a subagent's.
 	Root        string
 	Description Description
+	// Value is the entry that has the host's state, or zero.
+	Value arena.ID
 	// Ancestors name the sessions that this one descends from, as a fork or a subagent, oldest first.
 	Ancestors []string
 
@@ -37,6 +39,8 @@ type State struct {
 	Task     Task
 	Children []Child
 	Outbox   []Letter
+	Debts    []Debt
+	Billing  Billing
 
 	// Erasure is set once the session is being deleted.
 	Erasure *Erasure
@@ -159,7 +163,7 @@ func keepSelect(s *State, _ arena.View, _ arena.Record) error {
 	return nil
 }
 
-// keepFork leaves behind all that belonged to the session that was forked, but for its settings.
+// keepFork leaves behind all that belonged to the session that was forked, but for its settings and its value.
 func keepFork(s *State, log arena.View, r arena.Record) error {
 	content, err := arena.Decode[forked](log, r.ID)
 	if content.Ancestors == nil { // in format 1 the log begins with its source's, so the state has the rest
@@ -167,7 +171,7 @@ func keepFork(s *State, log arena.View, r arena.Record) error {
 	}
 	clear(s.commands)
 	*s = State{
-		Choice: s.Choice, Settings: s.Settings, Lessons: s.Lessons, Active: r.Time,
+		Choice: s.Choice, Settings: s.Settings, Lessons: s.Lessons, Value: s.Value, Active: r.Time,
 		Ancestors: content.Ancestors, forkOf: content.From, commands: s.commands, latest: s.latest,
 	}
 	return err
@@ -187,7 +191,11 @@ func keepChoice(s *State, log arena.View, r arena.Record) error {
 }
 
 func keepSettings(s *State, log arena.View, r arena.Record) (err error) {
+	agentBefore := s.Settings.Agent
 	s.Settings, err = arena.Decode[Settings](log, r.ID)
+	if s.Turn != nil && s.Settings.Agent != agentBefore {
+		s.Turn.FirstValue = s.Value
+	}
 	s.Choice = s.Settings.Choice
 	return err
 }
@@ -243,7 +251,7 @@ func applyTaken(s *State, log arena.View, r arena.Record) error {
 func (s *State) beginTurn(log arena.View, entry arena.ID, now int64) error {
 	request, err := arena.Decode[Request](log, entry)
 	request.Input = nil // it follows as a row
-	s.Turn = &Turn{Request: request, Answers: []arena.ID{entry}, Clock: now}
+	s.Turn = &Turn{Request: request, Answers: []arena.ID{entry}, Clock: now, FirstValue: s.Value}
 	return err
 }
 

@@ -57,6 +57,9 @@ type Status struct {
 	Choice      Choice      `cbor:"16,keyasint,omitzero"`
 	Used        Used        `cbor:"17,keyasint,omitzero"`
 	Spent       Spending    `cbor:"18,keyasint,omitzero"`
+	// Value is the host's state, and ValueAt its entry. Both are zero if it has none.
+	Value   string   `cbor:"19,keyasint,omitempty"`
+	ValueAt arena.ID `cbor:"20,keyasint,omitempty"`
 }
 
 // StatusOf returns the status of a log, given its state. It shares nothing with the state that may change.
@@ -69,6 +72,13 @@ func StatusOf(log arena.View, s *State) (Status, error) {
 	}
 	if s.Turn != nil {
 		status.Command, status.LastError = s.Turn.Request.ID, nil
+	}
+	if s.Value != 0 {
+		json, err := ValueOf(log, s.Value).JSON()
+		if err != nil {
+			return status, err
+		}
+		status.Value, status.ValueAt = json, s.Value
 	}
 	for _, child := range s.Children {
 		status.Subagents = append(status.Subagents, child.Session)
@@ -121,6 +131,7 @@ func (s *State) ForkSource() string {
 // WakeAt returns the earliest time at which the log itself asks for something to be done, or zero.
 func (s *State) WakeAt() (earliest int64) {
 	consider := func(at int64) { earliest = Earlier(earliest, at) }
+	consider(s.Billing.RetryAt)
 	for _, timer := range s.Timers {
 		consider(timer.At)
 	}

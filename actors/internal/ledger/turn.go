@@ -18,6 +18,9 @@ type Turn struct {
 	// Subagents is how many have been started in the turn's tree.
 	Subagents int
 
+	// FirstValue is the Value entry that held when the agent of the latest step took the turn up.
+	FirstValue arena.ID
+
 	// Inputs counts the turn's user rows.
 	Inputs uint16
 	// Unread says that there are rows which the model has yet to reply to.

@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"crypto/sha256"
 	"net/url"
 
 	"github.com/quire/quire/door"
@@ -13,6 +14,10 @@ type Model struct {
 	Slots chan struct{}
 	// Address is the base URL without credentials or a query, and so may be stored.
 	Address string
+
+	systems  shared[string, door.System]
+	toolSets shared[[sha256.Size]byte, encodedTools]
+	prompts  shared[promptKey, Prompt]
 }
 
 // Models makes a node's adapters. Add them all before any is used.

@@ -1,15 +1,14 @@
-// Package prompt holds what a node's sessions share of their requests: the
-// adapters of its models, and each agent's system prompt and tools, encoded once
-// for each model. All of it is safe for concurrent use.
+// Package prompt holds what a node's sessions share of their requests: the adapters
+// of its models, and system prompts and tools. Equal ones are encoded once for
+// each model, whichever agent or tenant they belong to. All of it is safe for concurrent use.
 package prompt
 
 import (
 	"cmp"
 	"crypto/sha256"
-	"runtime"
+	"encoding/binary"
 	"slices"
 	"sync"
-	"weak"
 
 	"github.com/quire/quire/door"
 	"github.com/quire/quire/messages"
@@ -17,76 +16,81 @@ import (
 
 // Prompt is the part of a request that comes before the history. It is immutable.
 type Prompt struct {
-	system door.System
-	tools  door.Tools
+	system *door.System
+	tools  *encodedTools
 	digest [8]byte
 }
 
 // System returns the encoded system prompt.
-func (p *Prompt) System() door.System { return p.system }
+func (p *Prompt) System() door.System { return *p.system }
 
 // Tools returns the encoded tools.
-func (p *Prompt) Tools() door.Tools { return p.tools }
+func (p *Prompt) Tools() door.Tools { return p.tools.Tools }
 
 // Digest is of the system text and the tool definitions, whatever their format.
 func (p *Prompt) Digest() [8]byte { return p.digest }
 
-// Agent is an agent's system prompt and tools, for any model.
-type Agent struct {
-	system string
-	tools  []door.Tool
-	// definitions is the CBOR of the tools, for digests.
+// encodedTools is a set of tools in one model's format, or why the model cannot take it.
+type encodedTools struct {
+	door.Tools
+	// definitions is their CBOR, for digests.
 	definitions []byte
+	err         error
 }
 
-// NewAgent sorts the tools, so that however a host came by them, the prompt's bytes stay the same.
-func NewAgent(system string, tools []door.Tool) (*Agent, error) {
-	tools = slices.Clone(tools)
+// ToolSet is a list of tools, for any model.
+type ToolSet struct {
+	tools []door.Tool
+	id    [sha256.Size]byte
+	// encoded holds a *encodedTools for each *Model that has been asked about.
+	encoded sync.Map
+}
+
+// NewToolSet sorts the tools, so that however a host came by them, the prompt's bytes stay the same. It takes the slice over.
+func NewToolSet(tools []door.Tool) *ToolSet {
 	slices.SortFunc(tools, func(a, b door.Tool) int { return cmp.Compare(a.Name, b.Name) })
-	definitions, err := messages.AppendCBOR(nil, tools)
-	return &Agent{system: system, tools: tools, definitions: definitions}, err
-}
-
-// Binding makes the prompts of one agent for one model.
-type Binding struct {
-	Model *Model
-	// Tools encodes the agent's tools when they are first needed. Every prompt shares them.
-	Tools func() (door.Tools, error)
-	agent *Agent
-
-	mu sync.Mutex
-	// prompts keeps each prompt only while some session holds it, as sessions can have their own.
-	prompts map[additions]weak.Pointer[Prompt]
-}
-
-// additions are what a session brings to its agent's prompt.
-type additions struct{ system, instructions string }
-
-// Bind returns the agent's prompts for a model.
-func (a *Agent) Bind(model *Model) *Binding {
-	return &Binding{
-		Model: model, agent: a, prompts: map[additions]weak.Pointer[Prompt]{},
-		Tools: sync.OnceValues(func() (door.Tools, error) { return model.Adapter.Tools(a.tools) }),
-	}
-}
-
-// Prompt returns the prompt of a session. Its own system prompt, if it has one,
-// replaces the agent's, and the instructions follow.
-func (b *Binding) Prompt(system, instructions string) (*Prompt, error) {
-	key := additions{system, instructions}
-	if known := b.share(key, nil); known != nil {
-		return known, nil
-	}
-	tools, err := b.Tools()
-	if err != nil {
-		return nil, err
-	}
-	text := join(cmp.Or(system, b.agent.system), instructions)
 	hash := sha256.New()
-	hash.Write([]byte(text))
-	hash.Write(b.agent.definitions)
-	return b.share(key, &Prompt{system: b.Model.Adapter.System(text), tools: tools, digest: [8]byte(hash.Sum(nil))}), nil
+	var fields []byte
+	for _, tool := range tools {
+		fields = appendField(appendField(appendField(fields[:0], tool.Name), tool.Description), tool.Schema)
+		hash.Write(fields)
+	}
+	return &ToolSet{tools: tools, id: [sha256.Size]byte(hash.Sum(nil))}
 }
+
+func appendField[T ~string | ~[]byte](fields []byte, field T) []byte {
+	return append(binary.AppendUvarint(fields, uint64(len(field))), field...)
+}
+
+// With returns the set of these tools and more.
+func (s *ToolSet) With(more []door.Tool) *ToolSet { return NewToolSet(slices.Concat(s.tools, more)) }
+
+// For returns the tools in a model's format.
+func (s *ToolSet) For(model *Model) (door.Tools, error) {
+	encoded := s.encode(model)
+	return encoded.Tools, encoded.err
+}
+
+func (s *ToolSet) encode(model *Model) *encodedTools {
+	if known, ok := s.encoded.Load(model); ok {
+		return known.(*encodedTools)
+	}
+	encoded := model.toolSets.get(s.id, func() *encodedTools {
+		tools, refusal := model.Adapter.Tools(s.tools)
+		definitions, err := messages.AppendCBOR(nil, s.tools)
+		return &encodedTools{Tools: tools, definitions: definitions, err: cmp.Or(refusal, err)}
+	})
+	s.encoded.Store(model, encoded)
+	return encoded
+}
+
+// Text is a system prompt, in the parts that make it up.
+type Text struct {
+	// Base is the agent's or the session's own, Added what the host has added for the turn, and Rows that of System rows.
+	Base, Added, Rows string
+}
+
+func (t Text) String() string { return join(join(t.Base, t.Added), t.Rows) }
 
 func join(system, instructions string) string {
 	switch {
@@ -98,22 +102,23 @@ func join(system, instructions string) string {
 	return system + "\n\n" + instructions
 }
 
-// share returns the prompt that sessions already hold for a key. If there is none it keeps and returns fresh, which may be nil.
-func (b *Binding) share(key additions, fresh *Prompt) *Prompt {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if known := b.prompts[key].Value(); known != nil || fresh == nil {
-		return known
-	}
-	b.prompts[key] = weak.Make(fresh)
-	runtime.AddCleanup(fresh, b.forget, key)
-	return fresh
+type promptKey struct {
+	text  Text
+	tools [sha256.Size]byte
 }
 
-func (b *Binding) forget(key additions) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.prompts[key].Value() == nil {
-		delete(b.prompts, key)
+// Prompt returns the model's prompt of a text and tools.
+func (m *Model) Prompt(text Text, tools *ToolSet) (*Prompt, error) {
+	encoded := tools.encode(m)
+	if encoded.err != nil {
+		return nil, encoded.err
 	}
+	return m.prompts.get(promptKey{text, tools.id}, func() *Prompt {
+		whole := text.String()
+		hash := sha256.New()
+		hash.Write([]byte(whole))
+		hash.Write(encoded.definitions)
+		system := m.systems.get(whole, func() *door.System { return new(m.Adapter.System(whole)) })
+		return &Prompt{system: system, tools: encoded, digest: [8]byte(hash.Sum(nil))}
+	}), nil
 }

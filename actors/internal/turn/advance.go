@@ -21,6 +21,10 @@ func (m *Machine) advance() (more bool) {
 	if m.state.Parked() {
 		return false
 	}
+	if agent := m.unprepared(); agent != nil && !m.isOverdue() {
+		m.prepare(agent)
+		return false
+	}
 	if missing := m.missing(); missing != nil {
 		m.hold(missing)
 		return false
@@ -98,7 +102,7 @@ func (m *Machine) missingForCalls() (missing *messages.Error) {
 	}
 	for _, call := range m.state.Turn.Calls {
 		switch {
-		case call.Status == ledger.Approved && agent.Tools[call.Name] == nil:
+		case m.awaitsItsTool(agent, call):
 			missing = missingTool(agent, call.Name)
 		case call.Status != ledger.Done && !call.IsWaiting() && !call.IsSubtask():
 			return nil
@@ -107,9 +111,14 @@ func (m *Machine) missingForCalls() (missing *messages.Error) {
 	return missing
 }
 
+// awaitsItsTool reports whether an approval is kept until its tool is back. A tool that the host has chosen not to offer is not waited for.
+func (m *Machine) awaitsItsTool(agent *Agent, call ledger.Call) bool {
+	return call.Status == ledger.Approved && agent.Tools[call.Name] == nil && !m.catalog.Prepares
+}
+
 // callingAgent returns the agent that made the calls of the last reply.
 func (m *Machine) callingAgent() (*Agent, *messages.Error) {
-	agent, refusal := m.catalog.Agent(m.state.Turn.CalledUnder.Agent)
+	agent, refusal := m.agent(m.state.Turn.CalledUnder.Agent)
 	if refusal != nil {
 		return nil, messages.ErrConflict.Errorf("%s: its calls wait until the session is configured with another", refusal.Message)
 	}
@@ -154,6 +163,7 @@ func (m *Machine) fail(err error) {
 
 // windUp ends a stopping turn, once its request has said what it used and each of its calls has a result.
 func (m *Machine) windUp() (ended bool) {
+	m.abortPrepare()
 	m.abortRequest()
 	m.abandonCalls()
 	if m.request != nil || m.state.Turn.HasOpenCalls() {
@@ -164,6 +174,7 @@ func (m *Machine) windUp() (ended bool) {
 }
 
 func (m *Machine) end(outcome ledger.Outcome) {
-	m.summary = nil
+	m.abortPrepare()
+	m.summary, m.setups.agents = nil, nil
 	m.emit(Ended{m.ledger.End(outcome)})
 }

@@ -75,11 +75,12 @@ func (m *Machine) dispatchNew(agent *Agent, ordinal int) {
 		m.refuseCall(ordinal, cutShort)
 	case turn.Stop == messages.StopRefusal:
 		m.refuseCall(ordinal, "Not run: the reply ended in a refusal.")
-	case tool == nil && call.Status == ledger.Approved:
-		// The approval is kept until the tool is back.
+	case m.awaitsItsTool(agent, call):
 	case tool == nil:
 		names := strings.Join(slices.Sorted(maps.Keys(agent.Tools)), ", ")
 		m.refuseCall(ordinal, fmt.Sprintf("There is no tool %q. The tools are: %s.", call.Name, names))
+	case m.isSecondHandoff(agent, ordinal):
+		m.refuseCall(ordinal, "Not run: a reply can hand off only once.")
 	case len(m.runs) < agent.MaxParallel || tool.HasNoCode:
 		m.startIfAllowed(agent, ordinal, tool)
 	}
@@ -94,9 +95,9 @@ func (m *Machine) startIfAllowed(agent *Agent, ordinal int, tool *Tool) {
 	case call.IsSubtask():
 		// It waits for the rest of its step.
 	case call.Status == ledger.Proposed && agent.HasPolicy:
-		m.question = &question{Question: Question{Agent: agent.Name, Call: call.ToolCall}, ordinal: ordinal, tool: tool, timeout: agent.ApprovalTimeout}
+		m.question = &question{Question: Question{Agent: agent, Subject: m.subject(agent), Call: call.ToolCall}, ordinal: ordinal, tool: tool}
 	default:
-		m.startCall(ordinal, tool)
+		m.startCall(agent, ordinal, tool)
 	}
 }
 
@@ -115,19 +116,19 @@ func (m *Machine) dispatchInterrupted(agent *Agent, ordinal int) {
 	case !hasChild && !mayRunAgain:
 		m.refuseCall(ordinal, outcomeUnknown)
 	case len(m.runs) < agent.MaxParallel:
-		m.startCall(ordinal, tool)
+		m.startCall(agent, ordinal, tool)
 	}
 }
 
 // startCall records a call's intent, and asks for its tool to be run.
-func (m *Machine) startCall(ordinal int, tool *Tool) {
+func (m *Machine) startCall(agent *Agent, ordinal int, tool *Tool) {
 	if tool.HasNoCode {
 		m.awaitResult(ordinal, tool)
 		return
 	}
 	turn := m.state.Turn
 	start := RunTool{
-		Work: m.newWork(), Agent: turn.CalledUnder.Agent, Call: turn.Calls[ordinal].ToRun(),
+		Work: m.newWork(), Agent: agent, Subject: m.subject(agent), Call: turn.Calls[ordinal].ToRun(),
 		Key: m.ledger.CallKey(ordinal), Window: m.state.Window(),
 	}
 	child := ""
@@ -148,6 +149,7 @@ func (m *Machine) endRun(work Work) run {
 		return run{}
 	}
 	ended := m.runs[at]
+	m.lender.forget(work)
 	m.runs = slices.Delete(m.runs, at, at+1)
 	return ended
 }

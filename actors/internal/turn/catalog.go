@@ -20,13 +20,20 @@ type Catalog struct {
 	MaxLogSize, MaxHistorySize int
 	// CanWake says that the store has an index, by which a session that is not loaded is woken at its time.
 	CanWake bool
+	// Prepares says that the host sets each turn up, HasGuards that some agent guards what commands bring, and Bills that the host takes bills.
+	Prepares, HasGuards, Bills bool
 	// NextFiring returns the first time of a cron schedule that is after a given one.
 	NextFiring func(cron, zone string, after time.Time) (time.Time, error)
 }
 
-// Agent is a configuration that sessions run under, with every default filled in.
+// Agent is a configuration that sessions run under, with every default filled in. The host may prepare a copy for one turn.
 type Agent struct {
 	Name string
+	// Code is the host's side of the agent, which the machine only hands back in its effects.
+	Code    Code
+	Prompts Prompts
+	// Imposed is the model that the host has chosen for a turn, whatever the session's choice, or nil.
+	Imposed *Model
 	// Models has the agent's own model first, and then its fallbacks.
 	Models []*Model
 	// Offered are the models that the node lets any agent's session switch to.
@@ -43,7 +50,19 @@ type Agent struct {
 	MaxDepth, MaxSubagents int
 }
 
-// Model is a model as one agent uses it.
+// Code marks the host's side of an agent.
+type Code interface{ IsAgentCode() }
+
+// Prompts encodes an agent's system prompt and tools.
+type Prompts interface {
+	// Check says why a model cannot take the tools.
+	Check(model *Model) error
+	// Prompt returns what precedes the history. The session's own system prompt, if it
+	// has one, replaces the agent's, and the instructions of its System rows follow.
+	Prompt(model *Model, system, instructions string) (Prompt, error)
+}
+
+// Model is a model that sessions can use.
 type Model struct {
 	// Name is "provider/name".
 	Name    string
@@ -53,11 +72,6 @@ type Model struct {
 	Address string
 	// Priced says that the cost of a call is known.
 	Priced bool
-	// Check says why the model cannot take the agent's tools.
-	Check func() error
-	// Prompt returns what precedes the history. The session's own system prompt, if it
-	// has one, replaces the agent's, and the instructions of its System rows follow.
-	Prompt func(system, instructions string) (Prompt, error)
 }
 
 // Prompt is the encoded part of a request that comes before the history. Sessions share it.
@@ -77,6 +91,8 @@ type Tool struct {
 	IsUntrusted bool
 	// Subagent is set if a call starts a child session.
 	Subagent *Subagent
+	// HandsOffTo is the agent that takes the session over once a call has succeeded, if any.
+	HandsOffTo string
 	// WaitTimeout bounds the wait for that result or that child. It is zero for no bound.
 	WaitTimeout time.Duration
 	// Check says what is wrong with a call's arguments.
@@ -139,7 +155,7 @@ func (a *Agent) CheckModel(model *Model) *messages.Error {
 	if a.LimitsCost() && !model.Priced {
 		return messages.ErrInvalid.Errorf("a budget on cost needs the Prices of model %s", model.Name)
 	}
-	if err := model.Check(); err != nil {
+	if err := a.Prompts.Check(model); err != nil {
 		return messages.ErrInvalid.Errorf("model %s cannot take the agent's tools: %s", model.Name, classify(err).Message)
 	}
 	return nil

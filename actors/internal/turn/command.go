@@ -18,8 +18,16 @@ type delayedAnswer struct {
 
 func (c *Command) applyTo(m *Machine) {
 	m.keepAppointments() // a deadline that has passed stands, even if its tick is late
+	if m.mustWait(c) {
+		m.postpone(c)
+		return
+	}
 	answer := delayedAnswer{Answer: Answer{Token: c.Token}}
 	answer.Receipt, answer.Refusal = m.receive(c.Command)
+	if answer.Refusal == errUnguarded {
+		m.emit(m.sendBack(c))
+		return
+	}
 
 	_, deletes := c.Body.(messages.Delete)
 	_, relays := c.Body.(ledger.Relay)
@@ -104,6 +112,9 @@ func (m *Machine) carryOut(kind *ledger.CommandKind, c ledger.Command) *messages
 		return messages.ErrConflict.Errorf("session %q already exists", m.session)
 	case kind.Has(ledger.NeedsIdle) && !m.state.Idle():
 		return messages.ErrConflict.Errorf("a turn is running in session %q: wait for it, or cancel it", m.session)
+	}
+	if refusal := m.checkGuarded(kind, c); refusal != nil {
+		return refusal
 	}
 	return kind.Handle(handler{m}, c)
 }

@@ -40,11 +40,16 @@ func (m handler) Configure(c ledger.Command, change messages.Configure) *message
 
 func (m *Machine) checkChoice(choice ledger.Choice) *messages.Error {
 	agent, chosen, refusal := m.catalog.Choose(choice)
-	if task := &m.state.Task; refusal != nil || !task.IsOpen() || !task.Lineage.NeedsPrices {
+	if refusal != nil {
 		return refusal
 	}
-	for _, model := range append([]*Model{chosen}, agent.Models[1:]...) {
-		if !model.Priced {
+	return cmp.Or(m.checkPriced(chosen), m.checkPriced(agent.Models[1:]...))
+}
+
+func (m *Machine) checkPriced(models ...*Model) *messages.Error {
+	task := &m.state.Task
+	for _, model := range models {
+		if task.IsOpen() && task.Lineage.NeedsPrices && !model.Priced {
 			return messages.ErrInvalid.Errorf("a budget on cost above this subagent needs the Prices of model %s", model.Name)
 		}
 	}

@@ -1,6 +1,7 @@
 package turn_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -66,18 +67,26 @@ func textOf(transcript fold.Transcript) string {
 
 // newModel returns a model of an agent. One named "free" has no prices, and one named "toolless" takes no tools.
 func newModel(agent, name string, window int) *turn.Model {
-	binding := must(prompt.NewAgent("I am "+agent+".", nil)).Bind(adapter)
 	return &turn.Model{
 		Name: name, Window: window, Address: agent, Priced: name != "free",
 		Encoder: fold.Encoder{Profile: fold.Profile{Format: "plain", Origin: messages.Origin{Provider: agent, Model: name}}, Encode: plainText},
-		Prompt:  func(system, instructions string) (turn.Prompt, error) { return binding.Prompt(system, instructions) },
-		Check: func() error {
-			if name == "toolless" {
-				return errors.New("it takes none")
-			}
-			return nil
-		},
 	}
+}
+
+// prompts are those of an agent with this system prompt.
+type prompts string
+
+var noTools = prompt.NewToolSet(nil)
+
+func (prompts) Check(model *turn.Model) error {
+	if model.Name == "toolless" {
+		return errors.New("it takes none")
+	}
+	return nil
+}
+
+func (p prompts) Prompt(_ *turn.Model, system, instructions string) (turn.Prompt, error) {
+	return adapter.Prompt(prompt.Text{Base: cmp.Or(system, string(p)), Rows: instructions}, noTools)
 }
 
 // allTools are named for what they are: "pay" needs approval, "retry" is idempotent, "sub" is a subagent, "heir" one that
@@ -89,6 +98,8 @@ func newTool(name string) *turn.Tool {
 	switch name {
 	case "sub", "heir", "aside":
 		tool.Subagent = &turn.Subagent{Inherit: name == "heir", InBackground: name == "aside"}
+	case "to_billing":
+		tool.HandsOffTo, tool.Idempotent = "billing", true
 	case "browser", "hook":
 		tool.IsDeferred, tool.HasNoCode, tool.IsUntrusted = true, name == "browser", name == "hook"
 	}
@@ -130,7 +141,7 @@ func prepare(c ledger.Command, logOf func(session string) arena.View) ledger.Com
 
 func newAgent(name string, models, tools []string, window int) *turn.Agent {
 	agent := &turn.Agent{
-		Name: name, Tools: map[string]*turn.Tool{}, HasPolicy: true, Turn: turn.Budget{Steps: 50},
+		Name: name, Prompts: prompts("I am " + name + "."), Tools: map[string]*turn.Tool{}, HasPolicy: true, Turn: turn.Budget{Steps: 50},
 		CompactAt: 0.7, KeepRecent: 0.2, MaxParallel: 16, MaxDepth: 2, MaxSubagents: 3,
 	}
 	for _, model := range models {
@@ -187,7 +198,7 @@ func (d *driver) step(input turn.Input, now time.Time) error {
 		if question == nil {
 			return nil
 		}
-		input = turn.Verdict{CallID: question.Call.ID, NeedsApproval: needsApproval(question.Agent, question.Call)}
+		input = turn.Verdict{CallID: question.Call.ID, NeedsApproval: needsApproval(question.Agent.Name, question.Call)}
 	}
 }
 

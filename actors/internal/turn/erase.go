@@ -26,6 +26,8 @@ func (m handler) Delete(_ ledger.Command, deletion messages.Delete) *messages.Er
 		return messages.ErrUnsupported.Errorf("deleting descendants needs a store with an index, such as filestore or pgstore")
 	case erasure == nil && !deletion.Force && m.hasWork():
 		return messages.ErrConflict.Errorf("a turn is running in session %q or in a subagent of it: wait for it, cancel it, or delete by force", m.session)
+	case erasure == nil && !deletion.Force && len(m.state.Debts) > 0 && !m.catalog.Bills:
+		return messages.ErrConflict.Errorf("session %q has usage to bill, and this node takes no bills: use one that does, or delete by force", m.session)
 	case erasure == nil && !deletion.Descendants && m.isQuiet():
 		m.erase() // with no entry, so that a full disk can be cleared
 	case erasure == nil || (deletion.Descendants && !erasure.Descendants):
@@ -35,7 +37,7 @@ func (m handler) Delete(_ ledger.Command, deletion messages.Delete) *messages.Er
 }
 
 func (m handler) Expire(_ ledger.Command, expire ledger.Expire) *messages.Error {
-	if m.isQuiet() && len(m.state.Timers) == 0 && m.state.Active < expire.Since {
+	if m.isQuiet() && len(m.state.Timers) == 0 && len(m.state.Debts) == 0 && m.state.Active < expire.Since {
 		m.erase()
 	}
 	return nil
@@ -43,8 +45,11 @@ func (m handler) Expire(_ ledger.Command, expire ledger.Expire) *messages.Error 
 
 func (m *Machine) hasWork() bool { return !m.state.Idle() || len(m.state.Children) > 0 }
 
-// isQuiet reports whether the session has no work, and no other session waits to hear from it.
-func (m *Machine) isQuiet() bool { return !m.hasWork() && len(m.state.Outbox) == 0 }
+// isQuiet reports whether the session has no work, and nobody waits to hear from it.
+func (m *Machine) isQuiet() bool {
+	hasBills := m.catalog.Bills && len(m.state.Debts) > 0
+	return !m.hasWork() && len(m.state.Outbox) == 0 && !hasBills
+}
 
 // isClosing reports whether the session is to stop all that it does, and take up nothing more.
 func (m *Machine) isClosing() bool {

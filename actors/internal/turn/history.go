@@ -77,11 +77,12 @@ func (m handler) Edit(c ledger.Command, edit messages.Edit) *messages.Error {
 		return classify(err)
 	}
 	m.ledger.Receipt(c)
-	m.ledger.Edit(entry, withText(row, edit.Text))
+	m.ledger.Edit(entry, WithText(row, edit.Text))
 	return nil
 }
 
-func withText(row messages.Message, text string) messages.Message {
+// WithText returns a row that says something else, without what would give the old text away.
+func WithText(row messages.Message, text string) messages.Message {
 	switch row := row.(type) {
 	case messages.System:
 		row.Content = text

@@ -24,7 +24,7 @@ func (m handler) Send(c ledger.Command, send messages.Send) *messages.Error {
 	if refusal != nil {
 		return refusal
 	}
-	if refusal := cmp.Or(checkInput(send), checkOptions(agent, send), m.checkRoom(len(send.Text)+textInFiles(send))); refusal != nil {
+	if refusal := cmp.Or(checkInput(send), m.checkOptions(agent, send), m.checkRoom(len(send.Text)+textInFiles(send))); refusal != nil {
 		return refusal
 	}
 	request := ledger.Request{
@@ -82,7 +82,7 @@ func textInFiles(send messages.Send) (size int) {
 }
 
 // checkOptions checks what a message sets for its whole turn.
-func checkOptions(agent *Agent, send messages.Send) *messages.Error {
+func (m *Machine) checkOptions(agent *Agent, send messages.Send) *messages.Error {
 	hasSchema := len(send.Schema) > 0
 	switch {
 	case send.Zone != "" && send.Cron == "":
@@ -91,13 +91,17 @@ func checkOptions(agent *Agent, send messages.Send) *messages.Error {
 		return messages.ErrInvalid.Errorf("a steering message joins a turn, so it cannot set the turn's schema or tool choice")
 	case hasSchema && !isObject(send.Schema):
 		return messages.ErrInvalid.Errorf("the schema is not a JSON object")
-	case !agent.allows(send.ToolChoice):
-		return messages.ErrInvalid.Errorf("agent %q has no tool for the tool choice %q", agent.Name, send.ToolChoice)
+	case !agent.allows(send.ToolChoice) && !m.catalog.Prepares: // or else the turn's tools are not known yet
+		return agent.refuseChoice(send.ToolChoice)
 	}
-	return checkText("the schema", string(send.Schema))
+	return cmp.Or(checkText("the schema", string(send.Schema)), checkText("the tool choice", send.ToolChoice))
 }
 
 func isObject(text json.RawMessage) bool { return json.Valid(text) && bytes.TrimSpace(text)[0] == '{' }
+
+func (a *Agent) refuseChoice(toolChoice string) *messages.Error {
+	return messages.ErrInvalid.Errorf("agent %q has no tool for the tool choice %.100q", a.Name, toolChoice)
+}
 
 // allows reports whether the agent can follow a tool choice.
 func (a *Agent) allows(toolChoice string) bool {

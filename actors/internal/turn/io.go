@@ -9,8 +9,8 @@ import (
 
 // This file has all that goes into the machine and all that comes out.
 
-// Input is something that has happened: a [Command], [Start], [Drain], [Verdict],
-// or the end of some work: a [ModelDone], [ToolDone], [LetterSent], [SweepFailed] or [DescendantsErased].
+// Input is something that has happened: a [Command], [Start], [Drain], [Verdict], [WantValue], or the end of
+// some work: a [Prepared], [ModelDone], [ToolDone], [LetterSent], [BillsTaken], [SweepFailed] or [DescendantsErased].
 type Input interface{ applyTo(*Machine) }
 
 // Command is answered by one [Answer] with the same token.
@@ -31,13 +31,34 @@ type Verdict struct {
 	NeedsApproval bool
 }
 
+// WantValue asks for a [LendValue], on behalf of a running tool that is about to change the host's state.
+type WantValue struct{ Work Work }
+
+// Prepared is the result of a [Prepare]: the agent as the turn is to use it, or why there is none.
+type Prepared struct {
+	Work  Work
+	Agent *Agent
+	Err   *messages.Error
+}
+
+// BillsTaken is the result of a [SendBills]. Count is how many of them the host has taken, from the first.
+type BillsTaken struct {
+	Work  Work
+	Count int
+}
+
 // ModelDone is the result of a [CallModel].
 type ModelDone struct {
-	Work  Work
-	Reply door.Reply
+	Work Work
+	// Agent and Origin say whose usage it is, even if the call was given up long ago.
+	Agent  string
+	Origin messages.Origin
+	Reply  door.Reply
 	// Attempt names the stream that the reply came in, for subscribers' cursors.
 	Attempt uint32
 	Err     error
+	// Correction is what a guard, whose refusal of the reply is Err, wants the model to be told.
+	Correction string
 	// Unpaid is a payer's refusal of the call's charge. No request was made.
 	Unpaid *messages.Error
 	// Postponed says that the node began to stop before the call could finish. The next node makes it again.
@@ -49,8 +70,10 @@ type ToolDone struct {
 	Work Work
 	// Row needs no header, no call id and no hash.
 	Row messages.Tool
-	// ComesLater says that the run has only begun what gives the result: a wait for it, or a subagent. Row is then unused.
+	// ComesLater says that the run has only begun what gives the result: a wait for it, a subagent or a hand-off. Row is then unused.
 	ComesLater bool
+	// Value is the host's state as a tool that was lent it has left it, or empty.
+	Value string
 	// Trace is the W3C traceparent of the run, which a subagent continues.
 	Trace string
 }
@@ -69,8 +92,9 @@ type DescendantsErased struct{ Work Work }
 
 // Question asks the host's policy whether a call needs approval.
 type Question struct {
-	Agent string
-	Call  messages.ToolCall
+	Agent   *Agent
+	Subject ledger.Subject
+	Call    messages.ToolCall
 }
 
 // Work names one model call, tool run or delivery. A result for work that the machine has given up is ignored.
@@ -118,8 +142,8 @@ const (
 )
 
 // Effect is something for the driver to do once the log is stored: an [Answer],
-// [Began], [Ended], [CallModel], [RunTool], [SendLetter], [WakeChild], [Abort], [Notice],
-// [SweepBlobs], [EraseDescendants] or [Erase].
+// [Began], [Ended], [Prepare], [CallModel], [RunTool], [LendValue], [SendLetter], [SendBills],
+// [WakeChild], [Abort], [Notice], [SweepBlobs], [EraseDescendants] or [Erase].
 type Effect interface{ isEffect() }
 
 // Answer replies to a [Command].
@@ -127,6 +151,33 @@ type Answer struct {
 	Token   uint64
 	Receipt messages.Receipt
 	Refusal *messages.Error
+	// Unguarded says that the command is new, and is to be sent again once it has been guarded.
+	Unguarded *Unguarded
+}
+
+// Unguarded says whose guards must see a command, and if it brings a result, of which call.
+type Unguarded struct {
+	Subject ledger.Subject
+	Call    messages.ToolCall
+}
+
+// Prepare asks the host to set the turn up under an agent, and for a [Prepared].
+type Prepare struct {
+	Work    Work
+	Subject ledger.Subject
+}
+
+// LendValue gives a running tool the host's state, which nothing else changes until the run has ended.
+type LendValue struct {
+	Work  Work
+	Value ledger.Value
+}
+
+// SendBills asks for bills to be given to the host in order, until one fails, and for a [BillsTaken].
+type SendBills struct {
+	Work  Work
+	Root  string
+	Bills []ledger.Bill
 }
 
 // Began says that a turn began, or goes on after a load.
@@ -137,9 +188,11 @@ type Ended struct{ Result messages.Result }
 
 // CallModel asks for a reply, and for a [ModelDone].
 type CallModel struct {
-	Work  Work
-	Model *Model
-	Call  door.Call
+	Work    Work
+	Agent   *Agent
+	Subject ledger.Subject
+	Model   *Model
+	Call    door.Call
 	// Summary says that subscribers are not to see the reply.
 	Summary bool
 	// Withheld are blobs that must not be sent.
@@ -151,9 +204,10 @@ type CallModel struct {
 
 // RunTool asks for a tool to be run, and for a [ToolDone]. Its intent is in the log.
 type RunTool struct {
-	Work  Work
-	Agent string
-	Call  messages.ToolCall
+	Work    Work
+	Agent   *Agent
+	Subject ledger.Subject
+	Call    messages.ToolCall
 	// Key is the same for every run of this call, and for no other call.
 	Key string
 	// Window is that of the model that will read the result, in tokens.
@@ -194,6 +248,9 @@ type Notice struct{ Event messages.Event }
 type Erase struct{}
 
 func (Answer) isEffect()           {}
+func (Prepare) isEffect()          {}
+func (LendValue) isEffect()        {}
+func (SendBills) isEffect()        {}
 func (Began) isEffect()            {}
 func (Ended) isEffect()            {}
 func (CallModel) isEffect()        {}

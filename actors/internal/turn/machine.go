@@ -18,10 +18,14 @@ type Machine struct {
 	state   *ledger.State // the ledger's, and only to be read
 
 	// The work in flight, which a restart loses.
-	request  *request
-	summary  *summary
-	runs     []run
-	sendings []sending
+	request   *request
+	summary   *summary
+	runs      []run
+	sendings  []sending
+	billing   billing
+	setups    setups
+	lender    lender
+	postponed []*Command
 	// upkeep is the deletion of descendants.
 	upkeep            Work
 	descendantsErased bool
@@ -68,11 +72,13 @@ func (m *Machine) settle() {
 		m.stopEverything()
 	}
 	for more := true; more && m.ledger.Err() == nil; {
-		more = m.advance()
+		more = m.takePostponed() || m.advance()
 	}
 	if m.question != nil || m.ledger.Err() != nil {
 		return
 	}
+	m.lendValue()
+	m.sendBills()
 	m.tellParent()
 	m.sendLetters()
 	m.sweepUploads()
@@ -118,9 +124,11 @@ func (m *Machine) Ready() Ready {
 
 func (m *Machine) wait() Wait {
 	wait := Wait{
-		Busy:       m.request != nil || len(m.runs) > 0 || len(m.sendings) > 0 || m.upkeep != 0,
+		Busy:       m.request != nil || len(m.runs) > 0 || len(m.sendings) > 0 || m.upkeep != 0 || m.setups.work != 0 || m.billing.work != 0,
 		Unfinished: (!m.state.Idle() && !m.state.Parked()) || len(m.state.Outbox) > 0 || m.state.Erasure != nil,
 	}
+	// A bill that has failed has a wake time instead.
+	wait.Unfinished = wait.Unfinished || (len(m.state.Debts) > 0 && m.state.Billing.RetryAt == 0)
 	if !m.draining {
 		wait.Deadline = ledger.Earlier(m.state.WakeAt(), m.timeLimit().at)
 	}
@@ -167,6 +175,7 @@ func (Drain) applyTo(m *Machine) {
 		m.abort(m.upkeep)
 	}
 	m.sendings, m.upkeep = nil, 0
+	m.abortPrepare()
 }
 
 // Status returns the status of the log, with what has yet to be stored.
@@ -196,6 +205,8 @@ func (m *Machine) abort(work Work) (started bool) {
 
 func workStartedBy(effect Effect) Work {
 	switch start := effect.(type) {
+	case Prepare:
+		return start.Work
 	case CallModel:
 		return start.Work
 	case RunTool:

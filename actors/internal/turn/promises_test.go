@@ -25,6 +25,9 @@ type account struct {
 	tokens int64
 	// reported has the children whose report it has taken, and cancelled the commands that a Cancel has named.
 	reported, cancelled []string
+	// owed is what its own calls have used, and bills what the host has taken of that, by the bills' ids.
+	owed  int64
+	bills map[string]int64
 	// resolved has the results from outside that it has acknowledged.
 	resolved []string
 }
@@ -49,7 +52,10 @@ func (p *promises) sent(d *driver, c *turn.Command) {
 	}
 }
 
-func (p *promises) billed(d *driver, usage messages.Usage) { p.of(d).tokens += tokensOf(usage) }
+func (p *promises) billed(d *driver, usage messages.Usage) {
+	p.of(d).tokens += tokensOf(usage)
+	p.of(d).owed += tokensOf(usage)
+}
 
 // erased forgets all but the commands that are still to be answered.
 func (p *promises) erased(d *driver) { *p.of(d) = account{unanswered: p.of(d).unanswered} }
@@ -59,6 +65,12 @@ func (p *promises) restarted(d *driver) {
 	a, state := p.of(d), must(ledger.Replay(d.stored))
 	clear(a.unanswered)
 	a.tokens = tokensOf(state.Total().Usage)
+	a.owed = 0
+	for r := range d.stored.After(0) {
+		if r.Type == arena.Owed {
+			a.owed += tokensOf(must(arena.Decode[ledger.Owing](d.stored, r.ID)).Usage)
+		}
+	}
 	for _, spawn := range spawnsIn(d.stored) {
 		if state.Child(spawn.Session) == nil {
 			a.reported = append(a.reported, spawn.Session)
@@ -134,10 +146,10 @@ func (p *promises) checkRun(d *driver, run turn.RunTool) {
 		breaks("%s runs %s, which has no stored intent", d.id, run.Call.ID)
 	}
 	maker := must(arena.Decode[messages.Assistant](d.stored, running.Answer)).Origin.Provider
-	if run.Agent != maker && !wasTakenOver(d.stored, running.Answer) {
-		breaks("%s runs a call of %s as %s", d.id, maker, run.Agent)
+	if run.Agent.Name != maker && !wasTakenOver(d.stored, running.Answer) {
+		breaks("%s runs a call of %s as %s", d.id, maker, run.Agent.Name)
 	}
-	if needsApproval(run.Agent, run.Call) && !running.Calls[at].Decision.Allow {
+	if needsApproval(run.Agent.Name, run.Call) && !running.Calls[at].Decision.Allow {
 		breaks("%s runs %s, which nobody approved", d.id, run.Call.ID)
 	}
 	p.starts[run.Key]++

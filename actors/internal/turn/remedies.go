@@ -36,7 +36,9 @@ func (m *Machine) remedy(failed *request, done ModelDone) {
 		// A model that has nothing to say to a request usually says as little to the same request again.
 		tried.Nudged = true
 		m.ledger.Try(tried)
-		m.ledger.AddRow(messages.User{Content: nudge, Trust: &messages.Trust{Level: messages.TrustSystem, Source: "quire"}})
+		m.instruct(nudge)
+	case done.Correction != "" && tried.Corrections < maxCorrections:
+		m.correct(done.Correction)
 	case len(suspects) > 0:
 		m.withhold(suspects)
 		m.warn(failure, "trying again with attachments described in text")
@@ -50,12 +52,17 @@ func (m *Machine) remedy(failed *request, done ModelDone) {
 
 const nudge = "Your last reply was empty. Please give your answer now."
 
+// instruct adds an input of Quire's own.
+func (m *Machine) instruct(text string) {
+	m.ledger.AddRow(messages.User{Content: text, Trust: &messages.Trust{Level: messages.TrustSystem, Source: "quire"}})
+}
+
 // providerFaults are the failures that another provider may not have.
 var providerFaults = []messages.ErrorKind{messages.ErrAuth, messages.ErrQuota, messages.ErrRateLimit, messages.ErrOverloaded, messages.ErrTransport}
 
 // fallbackFor returns the model that takes over after a failure, or nil.
 func (m *Machine) fallbackFor(failure *messages.Error) *Model {
-	agent, chosen, refusal := m.catalog.Choose(m.state.Choice)
+	agent, chosen, refusal := m.choose()
 	if refusal != nil || !slices.Contains(providerFaults, failure.Kind) {
 		return nil
 	}

@@ -33,6 +33,7 @@ type requestCache struct {
 }
 
 type promptKey struct {
+	prompts              Prompts
 	model                *Model
 	system, instructions string
 }
@@ -74,20 +75,26 @@ func (m *Machine) askForReply(next material) {
 	turn := m.state.Turn
 	tail := door.Tail{Schema: turn.Request.Schema}
 	// Forcing a call at every step would never let the turn end, and a hand-off may have taken the tool away.
-	choice := turn.Request.ToolChoice
-	if choice == "none" || (turn.Spent.Steps == 0 && next.agent.allows(choice)) {
+	switch choice := turn.Request.ToolChoice; {
+	case choice == "none" || (turn.Spent.Steps == 0 && next.agent.allows(choice)):
 		tail.ToolChoice = choice
+	case turn.Spent.Steps == 0 && m.catalog.Prepares:
+		m.fail(next.agent.refuseChoice(choice))
+		return
 	}
-	m.send(next.model, door.Call{System: next.prompt.System(), Tools: next.prompt.Tools(), Transcript: next.transcript, Tail: tail})
+	m.send(next, door.Call{System: next.prompt.System(), Tools: next.prompt.Tools(), Transcript: next.transcript, Tail: tail})
 }
 
-func (m *Machine) send(model *Model, call door.Call) {
+func (m *Machine) send(next material, call door.Call) {
 	call.Tail.Session = m.session
 	m.request = &request{
 		work: m.newWork(), after: m.ledger.Log().Len(), chosenAt: m.state.ChosenAt, forSummary: m.summary != nil,
 		estimate: call.System.Tokens() + call.Tools.Tokens() + call.Transcript.Tokens(),
 	}
-	start := CallModel{Work: m.request.work, Model: model, Call: call, Summary: m.request.forSummary, Withheld: m.state.Lessons.Withheld}
+	start := CallModel{
+		Work: m.request.work, Agent: next.agent, Subject: m.subject(next.agent), Model: next.model, Call: call,
+		Summary: m.request.forSummary, Withheld: m.state.Lessons.Withheld,
+	}
 	if task := &m.state.Task; task.IsOpen() {
 		start.Payers, start.Charge = task.Lineage.Payers, ledger.Charge{Path: task.Lineage.Path, Usage: m.state.Total().Usage}
 	}
@@ -107,7 +114,7 @@ func (m *Machine) abortRequest() {
 
 // gather projects the context, having recorded any change to what precedes it.
 func (m *Machine) gather() (next material, err error) {
-	agent, chosen, refusal := m.catalog.Choose(m.state.Choice)
+	agent, chosen, refusal := m.choose()
 	if refusal := cmp.Or(refusal, m.checkRoom(0)); refusal != nil {
 		return next, refusal
 	}
@@ -117,7 +124,7 @@ func (m *Machine) gather() (next material, err error) {
 	if next.transcript, err = m.project(next.model); err != nil {
 		return next, err
 	}
-	if next.prompt, err = m.promptFor(next.model); err != nil {
+	if next.prompt, err = m.promptFor(next.agent, next.model); err != nil {
 		return next, err
 	}
 	if settings := m.settingsOf(next); settings != m.state.Settings || settings.Choice != m.state.Choice {
@@ -140,13 +147,13 @@ func (m *Machine) project(model *Model) (fold.Transcript, error) {
 }
 
 // promptFor needs the memo to have just projected the log.
-func (m *Machine) promptFor(model *Model) (Prompt, error) {
+func (m *Machine) promptFor(agent *Agent, model *Model) (Prompt, error) {
 	cache := &m.cache
-	key := promptKey{model: model, system: m.state.Choice.System, instructions: cache.memo.Instructions()}
+	key := promptKey{prompts: agent.Prompts, model: model, system: m.state.Choice.System, instructions: cache.memo.Instructions()}
 	if cache.promptKey == key {
 		return cache.prompt, nil
 	}
-	prompt, err := model.Prompt(key.system, key.instructions)
+	prompt, err := agent.Prompts.Prompt(model, key.system, key.instructions)
 	if err == nil {
 		cache.prompt, cache.promptKey = prompt, key
 	}
@@ -191,6 +198,7 @@ func (m *Machine) warnAboutPrompt(next material) {
 func (done ModelDone) applyTo(m *Machine) {
 	answered := m.request
 	used := done.Reply.Wasted.Add(done.Reply.Message.Usage)
+	m.owe(done, used)
 	if answered == nil || answered.work != done.Work {
 		m.ledger.SpendLate(used)
 		return

@@ -22,15 +22,22 @@ func (done ToolDone) applyTo(m *Machine) {
 		return
 	}
 	call := m.state.Turn.Calls[ended.ordinal]
+	tool := m.toolOf(call)
 	switch {
 	case call.EarlyResult != 0: // it was acknowledged, so it stands even if the tool has failed since
 		m.takeEarlyResult(ended.ordinal)
+	case done.ComesLater && tool != nil && tool.HandsOffTo != "":
+		m.handOff(ended.ordinal, tool.HandsOffTo)
 	case !done.ComesLater:
 		m.addToolsResult(ended.ordinal, done.Row)
 	case call.Child != "":
 		m.delegate(ended.ordinal, done.Trace)
 	default:
-		m.awaitResult(ended.ordinal, m.toolOf(call))
+		m.awaitResult(ended.ordinal, tool)
+	}
+	// After the result, so that it belongs to the branches that have that row.
+	if done.Value != "" && !done.Row.IsError {
+		m.ledger.SetValue(done.Value)
 	}
 }
 

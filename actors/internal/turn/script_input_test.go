@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -70,6 +71,7 @@ func (s *script) setAgents(lines string) {
 		agent := newAgent(name, models, tools, cmp.Or(args.number("window"), 100_000))
 		setTimeouts(agent, args.duration("timeout"))
 		s.catalog.CanWake = s.catalog.CanWake && !args.has("no-index")
+		s.catalog.Prepares, s.catalog.HasGuards, s.catalog.Bills = args.has("prepares"), args.has("guards"), args.has("bills")
 		agent.MaxParallel = cmp.Or(args.number("parallel"), agent.MaxParallel)
 		agent.Turn = turn.Budget{Steps: args.number("steps"), Tokens: int64(args.number("tokens")), Cost: float64(args.number("cost")), Time: args.duration("time")}
 		agent.Session = turn.Budget{Steps: args.number("session-steps"), Time: args.duration("session-time")}
@@ -93,12 +95,18 @@ func (s *script) input(verb string, args arguments) turn.Input {
 		return turn.SweepFailed{}
 	case "descendants-erased":
 		return turn.DescendantsErased{Work: s.current.upkeep}
+	case "prepared":
+		return s.prepared(args)
+	case "want":
+		return turn.WantValue{Work: s.current.runs[args[0].Key]}
+	case "billed":
+		return turn.BillsTaken{Work: s.current.bills.Work, Count: args.number("count")}
 	case "drain":
 		return turn.Drain{}
 	case "reply":
-		return turn.ModelDone{Work: work, Reply: door.Reply{Message: s.reply(args), Window: args.number("window"), LeftOut: omissions(args)}}
+		return turn.ModelDone{Work: work, Origin: s.current.request.Model.Encoder.Profile.Origin, Reply: door.Reply{Message: s.reply(args), Window: args.number("window"), LeftOut: omissions(args)}}
 	case "fail":
-		return turn.ModelDone{Work: work, Err: failure(args), Reply: door.Reply{Wasted: args.usage(), Window: args.number("window")}}
+		return turn.ModelDone{Work: work, Err: failure(args), Correction: args.text("correction"), Reply: door.Reply{Wasted: args.usage(), Window: args.number("window")}}
 	case "unpaid":
 		return turn.ModelDone{Work: work, Unpaid: messages.ErrorKind(args.text("kind")).Errorf("the payer said no")}
 	case "postponed":
@@ -108,9 +116,26 @@ func (s *script) input(verb string, args arguments) turn.Input {
 		if args.has("untrusted") {
 			row.Trust = &messages.Trust{Level: messages.UntrustedTool, Source: ledger.ToolSource + args.text("untrusted")}
 		}
-		return turn.ToolDone{Work: s.current.runs[args[0].Key], Row: row}
+		return turn.ToolDone{Work: s.current.runs[args[0].Key], Row: row, Value: args.text("value")}
 	}
 	return s.current.command(prepare(s.command(verb, args), nil))
+}
+
+func (s *script) prepared(args arguments) turn.Prepared {
+	asked := s.current.prepare
+	if args.has("error") {
+		return turn.Prepared{Work: asked.Work, Err: messages.ErrQuota.Errorf("the tenant has no credit")}
+	}
+	plain, _ := s.catalog.Agent(asked.Subject.Agent)
+	agent := *plain
+	agent.Tools = maps.Clone(plain.Tools)
+	for _, tool := range args.list("tools") {
+		agent.Tools[tool] = newTool(tool)
+	}
+	if args.has("model") {
+		agent.Imposed, _ = agent.Model(args.text("model"))
+	}
+	return turn.Prepared{Work: asked.Work, Agent: &agent}
 }
 
 func failure(args arguments) error {
@@ -146,7 +171,7 @@ func (s *script) command(verb string, args arguments) ledger.Command {
 	if kind == nil {
 		s.t.Fatalf("there is no command %q", verb)
 	}
-	c := ledger.Command{ID: args.text("id"), Body: s.body(kind, args), FromOutside: args.has("outside")}
+	c := ledger.Command{ID: args.text("id"), Body: s.body(kind, args), FromOutside: args.has("outside"), GuardedBy: args.text("guarded")}
 	if c.ID == "" && !kind.Has(ledger.Unrecorded) {
 		s.commands++
 		c.ID = fmt.Sprint("m", s.commands)
@@ -168,6 +193,12 @@ func (s *script) body(kind *ledger.CommandKind, args arguments) ledger.Body {
 		return messages.Import{Rows: importedRows(args)}
 	case "delegate":
 		return ledger.Delegate{Choice: ledger.Choice{Agent: args.text("agent")}, Task: args.text("task"), Assignment: assignment}
+	case "set_state":
+		set := messages.SetState{Value: []byte(args.text("value"))}
+		if args.has("version") {
+			set.IfVersion = new(uint32(args.number("version")))
+		}
+		return set
 	case "abandon":
 		return ledger.Abandon{Assignment: assignment}
 	case "expire":

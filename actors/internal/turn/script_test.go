@@ -70,6 +70,8 @@ type scripted struct {
 	runs    map[string]turn.Work
 	letters []turn.SendLetter
 	upkeep  turn.Work
+	prepare turn.Prepare
+	bills   turn.SendBills
 }
 
 func (s *script) check(err error) {
@@ -210,6 +212,14 @@ func (s *script) perform(effect turn.Effect) string {
 			s.children[call.ID] = call.Child
 		}
 		return describeRun(e)
+	case turn.Prepare:
+		s.current.prepare = e
+		return fmt.Sprintf("prepare %s for %v with %s", e.Subject.Agent, e.Subject.Labels, must(e.Subject.Value.JSON()))
+	case turn.LendValue:
+		return fmt.Sprintf("lend %s to %s", must(e.Value.JSON()), s.current.callOf(e.Work))
+	case turn.SendBills:
+		s.current.bills = e
+		return describeBills(e)
 	case turn.SendLetter:
 		s.current.letters = append(s.current.letters, e)
 		return fmt.Sprintf("send %s to %s", nameOf(e.Command), e.To)
@@ -224,10 +234,11 @@ func (s *script) perform(effect turn.Effect) string {
 		if slices.ContainsFunc(s.current.letters, func(letter turn.SendLetter) bool { return letter.Work == e.Work }) {
 			return "abort a letter"
 		}
-		for call, work := range s.current.runs {
-			if work == e.Work && work != s.current.request.Work {
-				return "abort " + call
-			}
+		if e.Work == s.current.prepare.Work {
+			return "abort the preparation"
+		}
+		if call := s.current.callOf(e.Work); call != "" && e.Work != s.current.request.Work {
+			return "abort " + call
 		}
 		return "abort the request"
 	case turn.Notice:
@@ -238,8 +249,27 @@ func (s *script) perform(effect turn.Effect) string {
 	panic(fmt.Sprintf("an effect of type %T", effect))
 }
 
+func (s *scripted) callOf(work turn.Work) string {
+	for _, call := range slices.Backward(slices.Sorted(maps.Keys(s.runs))) {
+		if s.runs[call] == work {
+			return call
+		}
+	}
+	return ""
+}
+
+func describeBills(send turn.SendBills) string {
+	text := "bill"
+	for _, bill := range send.Bills {
+		text += fmt.Sprintf(" #%d (%d tokens, %v)", bill.Entry, bill.Usage.Input, bill.Labels)
+	}
+	return text
+}
+
 func describeAnswer(a turn.Answer) string {
 	switch {
+	case a.Unguarded != nil:
+		return strings.TrimSpace("send back to the guards of " + a.Unguarded.Subject.Agent + " " + a.Unguarded.Call.Name)
 	case a.Refusal != nil:
 		return "refuse, " + a.Refusal.Error()
 	case a.Receipt.Duplicate:
@@ -273,7 +303,7 @@ func describeRequest(r turn.CallModel) string {
 }
 
 func describeRun(r turn.RunTool) string {
-	text := fmt.Sprintf("run %s:%s %s as %s", r.Call.ID, r.Call.Name, r.Call.Arguments, r.Agent)
+	text := fmt.Sprintf("run %s:%s %s as %s", r.Call.ID, r.Call.Name, r.Call.Arguments, r.Agent.Name)
 	if r.Root != "" {
 		text += fmt.Sprintf(", if %s has room at depth %d", r.Root, r.Reserve.Depth)
 	}

@@ -59,7 +59,8 @@ func TestSimulationReachesEveryEntry(t *testing.T) {
 }
 
 func simulate(seed uint64) (trace []string, failure broken) {
-	w := &world{random: rand.New(rand.NewPCG(seed, 0)), now: epoch, catalog: wholeCatalog()}
+	w := &world{random: rand.New(rand.NewPCG(seed, 0)), now: epoch, hasHooks: seed%2 == 0}
+	w.catalog = w.wholeCatalog()
 	defer func() {
 		trace = w.trace
 		if cause := recover(); cause != nil {
@@ -111,7 +112,7 @@ func (w *world) shutDown() {
 
 // upgrade restarts the node, sometimes without an agent or a tool.
 func (w *world) upgrade() {
-	w.catalog = wholeCatalog()
+	w.catalog = w.wholeCatalog()
 	switch w.random.IntN(6) {
 	case 0:
 		w.catalog.Agents = w.catalog.Agents[1:]
@@ -193,6 +194,7 @@ func (w *world) chooseCommand(d *driver) ledger.Body {
 		messages.Cancel{Command: named}, ledger.Upload{IsStored: w.chance(2)}, messages.Configure{Title: new(w.name("title"))}, messages.Delete{Force: w.chance(4)},
 		messages.Cancel{}, messages.CompactNow{}, messages.Pin{Row: row, Unpin: w.chance(4)},
 		messages.Edit{Row: row, Text: w.name("edit")}, messages.Drop{Row: row}, messages.Drop{Row: row}, messages.Select{Row: row},
+		messages.SetState{Value: []byte(must(ledger.ValueOf(d.machine.Log(), state.Value).JSON())), IfVersion: new(uint32(state.Value))},
 		messages.FoldRows{From: row, Summary: "folded"},
 		messages.Import{Rows: []messages.Message{messages.System{Content: "Be kind."}, messages.NewUser(w.name("imported")), messages.Tool{CallID: "same"}}},
 		messages.Configure{Agent: new(pick(w, "main", "trusting")), Model: new("")},
@@ -222,7 +224,7 @@ func (w *world) someRow(d *driver) arena.ID {
 func (w *world) settle() {
 	w.calm = true
 	if len(w.catalog.Agents) == 1 || len(w.catalog.Agents[0].Tools) < len(allTools) {
-		w.catalog = wholeCatalog()
+		w.catalog = w.wholeCatalog()
 		w.restart()
 	}
 	const maxRounds = 300
@@ -233,6 +235,10 @@ func (w *world) settle() {
 	}
 	for _, d := range w.sessions {
 		w.promises.checkSettled(d)
+		checkCount(d)
+		if w.hasHooks {
+			w.promises.of(d).checkBills(d)
+		}
 	}
 }
 
@@ -247,6 +253,9 @@ func (w *world) helpAlong() (helped bool) {
 		} else if len(state.Timers) > 0 {
 			helped = true
 			w.endTimer(d, state.Timers[0])
+		} else if state.Billing.RetryAt != 0 {
+			helped = true
+			w.wakeAt(d, state.Billing.RetryAt)
 		}
 	}
 	for _, j := range slices.Clone(w.jobs) {
@@ -264,7 +273,11 @@ func (w *world) endTimer(d *driver, timer ledger.Timer) {
 		w.send(d, ledger.Command{ID: w.name("id"), Body: messages.Cancel{Command: request.ID}})
 		return
 	}
-	if due := ledger.TimeOf(timer.At); due.After(w.now) {
+	w.wakeAt(d, timer.At)
+}
+
+func (w *world) wakeAt(d *driver, at int64) {
+	if due := ledger.TimeOf(at); due.After(w.now) {
 		w.now = due
 	}
 	w.send(d, ledger.Command{Body: ledger.Wake{}})

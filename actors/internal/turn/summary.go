@@ -49,7 +49,7 @@ func (m *Machine) askForSummary(next material) {
 			tail.ToolChoice = "none"
 		}
 		// With the session's own prompt, the provider's cache serves nearly all of this request.
-		m.send(next.model, door.Call{System: next.prompt.System(), Tools: next.prompt.Tools(), Transcript: m.summary.plan.Prefix, Tail: tail})
+		m.send(next, door.Call{System: next.prompt.System(), Tools: next.prompt.Tools(), Transcript: m.summary.plan.Prefix, Tail: tail})
 		return
 	}
 	text, err := m.summary.nextPiece(m.pieceSize())
@@ -57,7 +57,7 @@ func (m *Machine) askForSummary(next material) {
 		m.fail(err)
 		return
 	}
-	m.send(next.model, door.Call{Transcript: fold.Of(next.model.Encoder, fold.Span{Input: fold.Content{Text: text}}), Tail: tail})
+	m.send(next, door.Call{Transcript: fold.Of(next.model.Encoder, fold.Span{Input: fold.Content{Text: text}}), Tail: tail})
 }
 
 func (m *Machine) canSummariseWhole(next material) bool {

@@ -29,7 +29,6 @@ type question struct {
 	Question
 	ordinal int
 	tool    *Tool
-	timeout time.Duration
 }
 
 // Question returns what the machine must know before it can go on, or nil. The
@@ -45,9 +44,9 @@ func (v Verdict) applyTo(m *Machine) {
 	switch asked := m.question; {
 	case asked == nil || asked.Call.ID != v.CallID:
 	case v.NeedsApproval:
-		m.ledger.Await(asked.ordinal, ledger.AwaitingApproval, m.deadlineIn(asked.timeout))
+		m.ledger.Await(asked.ordinal, ledger.AwaitingApproval, m.deadlineIn(asked.Agent.ApprovalTimeout))
 	default:
-		m.startCall(asked.ordinal, asked.tool)
+		m.startCall(asked.Agent, asked.ordinal, asked.tool)
 	}
 }
 
@@ -75,10 +74,10 @@ func (m *Machine) checkApproval(toolName, editedArguments string) *messages.Erro
 		return missing
 	}
 	tool := agent.Tools[toolName]
-	if tool == nil {
+	if tool == nil && !m.catalog.Prepares {
 		return missingTool(agent, toolName)
 	}
-	if editedArguments == "" {
+	if tool == nil || editedArguments == "" {
 		return nil
 	}
 	if err := tool.Check(editedArguments); err != nil {

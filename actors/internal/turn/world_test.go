@@ -25,6 +25,8 @@ type world struct {
 	names    int
 	// calm makes models answer and tools succeed, so that every turn can end.
 	calm bool
+	// hasHooks says that the host prepares turns and takes bills.
+	hasHooks bool
 
 	promises promises
 	trace    []string
@@ -36,6 +38,9 @@ type job struct {
 	work    turn.Work
 	effect  turn.Effect
 	aborted bool
+	// wantsValue says that a tool has asked for the state, and lent is what it was given.
+	wantsValue bool
+	lent       string
 }
 
 // broken is how a world panics when a promise does not hold.
@@ -59,14 +64,18 @@ func (w *world) name(kind string) string {
 	return fmt.Sprintf("<%s%d>", kind, w.names)
 }
 
-func wholeCatalog() *turn.Catalog {
+func (w *world) wholeCatalog() *turn.Catalog {
 	main := newAgent("main", []string{"first", "second"}, allTools, 600)
 	main.Turn = turn.Budget{Steps: 6, Tokens: 3000, Time: time.Minute}
 	main.MaxParallel = 2
 	setTimeouts(main, time.Hour)
 	trusting := newAgent("trusting", []string{"first"}, allTools, 2000)
 	trusting.Turn.Steps = 4
-	return &turn.Catalog{Agents: []*turn.Agent{main, trusting}, MaxQueued: 3, MaxLogSize: 1 << 20, MaxHistorySize: 1 << 20, CanWake: true, NextFiring: onTheHour}
+	trusting.Tools["teleport"] = &turn.Tool{HandsOffTo: "main", Idempotent: true, Check: checkObject}
+	return &turn.Catalog{
+		Agents: []*turn.Agent{main, trusting}, MaxQueued: 3, MaxLogSize: 1 << 20, MaxHistorySize: 1 << 20,
+		CanWake: true, NextFiring: onTheHour, Prepares: w.hasHooks, Bills: w.hasHooks,
+	}
 }
 
 func (w *world) session(id string) *driver {
@@ -119,6 +128,16 @@ func (w *world) commit(d *driver) (answers []turn.Answer) {
 			w.jobs = append(w.jobs, &job{owner: d, work: e.Work, effect: e})
 		case turn.SendLetter:
 			w.jobs = append(w.jobs, &job{owner: d, work: e.Work, effect: e})
+		case turn.Prepare:
+			w.jobs = append(w.jobs, &job{owner: d, work: e.Work, effect: e})
+		case turn.SendBills:
+			w.jobs = append(w.jobs, &job{owner: d, work: e.Work, effect: e})
+		case turn.LendValue:
+			for _, j := range w.jobs {
+				if j.owner == d && j.work == e.Work {
+					j.lent = must(e.Value.JSON())
+				}
+			}
 		case turn.Erase:
 			w.erase(d)
 		case turn.Abort:
@@ -134,6 +153,9 @@ func (w *world) commit(d *driver) (answers []turn.Answer) {
 func (w *world) erase(d *driver) {
 	w.trace = append(w.trace, d.id+" is erased")
 	w.jobs = slices.DeleteFunc(w.jobs, func(j *job) bool { return j.owner == d })
+	if w.hasHooks {
+		w.promises.of(d).checkBills(d)
+	}
 	w.promises.erased(d)
 	d.stored = arena.View{}
 	d.erasures++
@@ -164,6 +186,10 @@ func (w *world) advance(j *job) {
 		done = w.runTool(j, effect)
 	case turn.SendLetter:
 		done = w.sendLetter(j, effect)
+	case turn.Prepare:
+		done = w.prepareTurn(j, effect)
+	case turn.SendBills:
+		done = w.takeBills(j, effect)
 	}
 	if done != nil {
 		w.jobs = slices.DeleteFunc(w.jobs, func(other *job) bool { return other == j })
@@ -227,8 +253,11 @@ func (w *world) runTool(j *job, run turn.RunTool) turn.Input {
 		}
 		return done
 	}
+	if !j.aborted && (run.Call.Name == "look" || run.Call.Name == "retry") {
+		return w.count(j)
+	}
 	done.Row = messages.Tool{Summary: w.name("result") + strings.Repeat(".", pick(w, 0, 0, 600)), IsError: j.aborted || w.chance(4)}
-	done.ComesLater = run.Call.Name == "hook" && !done.Row.IsError
+	done.ComesLater = (run.Call.Name == "hook" || run.Call.Name == "teleport") && !done.Row.IsError
 	return done
 }
 

@@ -1,0 +1,100 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/quire/quire/actors/internal/blobs"
+	"github.com/quire/quire/actors/internal/turn"
+	"github.com/quire/quire/messages"
+)
+
+// Guard is actors.Guard.
+type Guard func(ctx context.Context, text string) (string, error)
+
+// bind returns the guard as it is called under a context, or nil if there is none. All of its
+// failures block. Only a reason that it gives on purpose is kept, since any other error may quote the text.
+func (g Guard) bind(ctx context.Context, logger *slog.Logger) blobs.Guard {
+	if g == nil {
+		return nil
+	}
+	return func(text string) (string, error) {
+		allowed, err := callHook(ctx, logger, func(ctx context.Context) (string, error) { return g(ctx, text) })
+		if err == nil {
+			return allowed, nil
+		}
+		known, isKnown := errors.AsType[*messages.Error](err)
+		switch {
+		case isKnown && known != nil && known.Kind == messages.ErrBadAnswer:
+			return "", sentBack{messages.ErrBlocked.Errorf("%.2000s", known.Message)}
+		case isKnown && known != nil && known.Kind == messages.ErrBlocked:
+			return "", messages.ErrBlocked.Errorf("%.2000s", known.Message)
+		case !isKnown && errors.Is(err, messages.ErrBlocked):
+			return "", messages.ErrBlocked.Errorf("a guard has blocked it")
+		case ctx.Err() == nil:
+			logger.Warn("a guard failed, and so blocks", "session", InvocationOf(ctx).Session, "type", fmt.Sprintf("%T", err))
+		}
+		return "", messages.ErrBlocked.Errorf("a guard could not check it")
+	}
+}
+
+// sentBack blocks a text, and for a reply, asks for another. Its reason is the correction.
+type sentBack struct{ reason *messages.Error }
+
+func (s sentBack) Error() string { return s.reason.Error() }
+func (s sentBack) Unwrap() error { return s.reason }
+
+// replyGuard is a guard for one part of a reply.
+type replyGuard func(text string, part messages.PartKind, call messages.ToolCall) (string, error)
+
+func (g Guard) bindToReply(ctx context.Context, logger *slog.Logger) replyGuard {
+	if g == nil {
+		return nil
+	}
+	return func(text string, part messages.PartKind, call messages.ToolCall) (string, error) {
+		if strings.TrimSpace(text) == "" {
+			return text, nil
+		}
+		invocation := InvocationOf(ctx)
+		invocation.Part, invocation.Call = part, call
+		return g.bind(WithInvocation(ctx, invocation), logger)(text)
+	}
+}
+
+// filter leaves in a model call's result only what the guard allows.
+func (guard replyGuard) filter(done *turn.ModelDone) {
+	reply, err := guard.apply(done.Reply.Message)
+	if err == nil {
+		done.Reply.Message = reply
+		return
+	}
+	done.Reply.Wasted, done.Reply.Message, done.Err = done.Reply.Wasted.Add(reply.Usage), messages.Assistant{}, err
+	if back, ok := errors.AsType[sentBack](err); ok {
+		done.Correction = back.reason.Message
+	}
+}
+
+func (guard replyGuard) apply(reply messages.Assistant) (allowed messages.Assistant, err error) {
+	allowed = reply
+	allowed.ToolCalls = slices.Clone(reply.ToolCalls)
+	if allowed.Content, err = guard(reply.Content, messages.PartText, messages.ToolCall{}); err != nil {
+		return allowed, err
+	}
+	for i, call := range reply.ToolCalls {
+		if allowed.ToolCalls[i].Arguments, err = guard(call.Arguments, messages.PartCall, call); err != nil {
+			return allowed, err
+		}
+	}
+	if allowed.Content == reply.Content && slices.Equal(allowed.ToolCalls, reply.ToolCalls) {
+		if reasoning, blocked := guard(reply.Reasoning, messages.PartReasoning, messages.ToolCall{}); blocked == nil && reasoning == reply.Reasoning {
+			return reply, nil
+		}
+	}
+	// Reasoning cannot be rewritten, as providers sign it. What they attach may repeat what was taken out.
+	allowed.Reasoning, allowed.Parts = "", nil
+	return allowed, nil
+}

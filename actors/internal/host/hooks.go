@@ -1,0 +1,93 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/quire/quire/actors/internal/ledger"
+	"github.com/quire/quire/actors/internal/turn"
+	"github.com/quire/quire/messages"
+)
+
+// This file calls the hooks that set a turn up and take its bills. Guards are in guards.go.
+
+// hookTimeout bounds one call of a hook, in real time.
+const hookTimeout = time.Minute
+
+var errHookPanicked = errors.New("it panicked")
+
+// callHook gives a hook a goroutine, so that one which ignores its context holds nothing up.
+// The value of a panic is not kept, as it may hold what the hook was shown.
+func callHook[T any](ctx context.Context, logger *slog.Logger, hook func(context.Context) (T, error)) (none T, err error) {
+	type outcome struct {
+		value T
+		err   error
+	}
+	ctx, cancel := context.WithTimeout(ctx, hookTimeout)
+	defer cancel()
+	done := make(chan outcome, 1)
+	go func() {
+		result := outcome{err: errHookPanicked}
+		defer func() {
+			if cause := recover(); cause != nil {
+				logger.Error("a hook panicked", "session", InvocationOf(ctx).Session, "type", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
+			}
+			done <- result
+		}()
+		result.value, result.err = hook(ctx)
+	}()
+	select {
+	case result := <-done:
+		return result.value, result.err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}
+
+func (s *session) prepareTurn(prepare turn.Prepare) {
+	catalog, logger := s.env.catalog, s.env.telemetry.Logger
+	invocation := Invocation{Session: s.slot.id, Subject: prepare.Subject}
+	s.runErrand(prepare.Work, func(ctx context.Context) (turn.Input, error) {
+		agent, err := callHook(WithInvocation(ctx, invocation), logger, func(ctx context.Context) (agent *turn.Agent, err error) {
+			plain, _ := catalog.Turn.Agent(prepare.Subject.Agent)
+			err = throughOutages(ctx, func() (err error) {
+				agent, err = catalog.Prepare(ctx, plain)
+				return err
+			})
+			return agent, err
+		})
+		if err != nil {
+			return turn.Prepared{Work: prepare.Work, Err: unprepared(err)}, nil
+		}
+		return turn.Prepared{Work: prepare.Work, Agent: agent}, nil
+	})
+}
+
+// unprepared lets the host choose the kind of a turn's failure.
+func unprepared(err error) *messages.Error {
+	if known, ok := errors.AsType[*messages.Error](err); ok && known != nil {
+		return known.Kind.Errorf("%.2000s", known.Message)
+	}
+	return messages.ErrUnavailable.Errorf("the turn could not be prepared: %.2000s", fmt.Sprint(err))
+}
+
+func (s *session) sendBills(send turn.SendBills) {
+	take, logger, id := s.env.catalog.Bill, s.env.telemetry.Logger, s.slot.id
+	s.runErrand(send.Work, func(ctx context.Context) (turn.Input, error) {
+		for taken, bill := range send.Bills {
+			invocation := Invocation{Session: id, Subject: ledger.Subject{Agent: bill.Agent, Labels: bill.Labels}}
+			_, err := callHook(WithInvocation(ctx, invocation), logger, func(ctx context.Context) (struct{}, error) {
+				return struct{}{}, take(ctx, send.Root, bill)
+			})
+			if err != nil {
+				logger.Warn("a bill was not taken, and is sent again later", "session", id, "error", err)
+				return turn.BillsTaken{Work: send.Work, Count: taken}, nil
+			}
+		}
+		return turn.BillsTaken{Work: send.Work, Count: len(send.Bills)}, nil
+	})
+}

@@ -1,0 +1,102 @@
+package turn
+
+import (
+	"slices"
+
+	"github.com/quire/quire/actors/internal/ledger"
+	"github.com/quire/quire/messages"
+)
+
+// This file has the host set a turn up. What it returns holds code and keys, which no log can
+// keep, so it is asked again after a load. The log has what the turn's requests were made with.
+
+// setups are the agents that the host has prepared for the running turn.
+type setups struct {
+	agents []*Agent
+	// work is the Prepare in flight, or zero, and name its agent's.
+	work Work
+	name string
+}
+
+// agent returns an agent as the running turn uses it.
+func (m *Machine) agent(name string) (*Agent, *messages.Error) {
+	plain, missing := m.catalog.Agent(name)
+	for _, prepared := range m.setups.agents {
+		if missing == nil && prepared.Name == plain.Name {
+			return prepared, nil
+		}
+	}
+	return plain, missing
+}
+
+// choose returns the agent and the model of the next step, before any fallback.
+func (m *Machine) choose() (*Agent, *Model, *messages.Error) {
+	agent, model, refusal := m.catalog.Choose(m.state.Choice)
+	if refusal != nil || len(m.setups.agents) == 0 {
+		return agent, model, refusal
+	}
+	agent, _ = m.agent(agent.Name)
+	if agent.Imposed != nil {
+		model = agent.Imposed
+	}
+	if refusal := m.checkPriced(model); refusal != nil {
+		return nil, nil, refusal
+	}
+	return agent, model, agent.CheckModel(model)
+}
+
+// unprepared returns the agent that the turn is to act under next, if the host has yet to prepare it.
+func (m *Machine) unprepared() *Agent {
+	turn := m.state.Turn
+	if !m.catalog.Prepares || turn == nil || turn.Stopping != nil || turn.Answered() {
+		return nil
+	}
+	agent, _ := m.agent(m.actingAgent())
+	if slices.Contains(m.setups.agents, agent) {
+		return nil
+	}
+	return agent
+}
+
+// prepare asks the host for an agent, unless it is being asked.
+func (m *Machine) prepare(agent *Agent) {
+	if m.setups.work != 0 || m.draining {
+		return
+	}
+	subject := m.subject(agent)
+	// After a load the host is shown the state that it saw before, so that it can decide the same.
+	if agent.Name == m.state.Settings.Agent {
+		subject.Value = ledger.ValueOf(m.ledger.Log(), m.state.Turn.FirstValue)
+	}
+	m.setups.work, m.setups.name = m.newWork(), agent.Name
+	m.emit(Prepare{Work: m.setups.work, Subject: subject})
+}
+
+func (m *Machine) abortPrepare() {
+	if m.setups.work != 0 {
+		m.abort(m.setups.work)
+		m.setups.work = 0
+	}
+}
+
+func (done Prepared) applyTo(m *Machine) {
+	if done.Work != m.setups.work {
+		return
+	}
+	m.setups.work = 0
+	switch needed := m.unprepared(); {
+	case done.Err == nil:
+		m.setups.agents = append(m.setups.agents, done.Agent)
+	case needed == nil || needed.Name != m.setups.name:
+		// The session has moved to another agent meanwhile.
+	case m.state.Parked():
+		// Only a command needed it. A wait that has lasted for days does not end for that.
+		m.refusePostponed(done.Err)
+	default:
+		m.fail(done.Err)
+	}
+}
+
+func (m *Machine) subject(agent *Agent) ledger.Subject {
+	return ledger.Subject{Agent: agent.Name, Labels: m.state.Description.Labels, Value: ledger.ValueOf(m.ledger.Log(), m.state.Value)}
+}
