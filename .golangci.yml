@@ -139,6 +139,17 @@ linters:
             - github.com/quire/quire/persistence$
           deny:
             - { pkg: github.com/quire/quire, desc: "host never imports actors" }
+        web:
+          files: ["**/actors/internal/web/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quire/quire/messages$
+            - github.com/quire/quire/actors$
+            - github.com/quire/quire/persistence$
+            - github.com/quire/quire/actors/internal/link$ # to mark a caller as from outside
+            - github.com/quire/quire/actors/internal/ledger$ # for the ids of subagents' calls, and the names of history tools
+          deny:
+            - { pkg: github.com/quire/quire, desc: "web stands on the public API, and knows no front end" }
   exclusions:
     presets: [std-error-handling]
 formatters:

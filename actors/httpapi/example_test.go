@@ -7,6 +7,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 
 	"github.com/quire/quire/actors"
@@ -19,7 +20,43 @@ import (
 
 // userOf stands for the host's own sign-in.
 func userOf(r *http.Request) string {
-	return map[string]string{"Bearer ann-key": "ann"}[r.Header.Get("Authorization")]
+	return map[string]string{"Bearer ann-key": "ann", "Bearer bob-key": "bob"}[r.Header.Get("Authorization")]
+}
+
+// forCustomers serves each user their own conversations.
+func forCustomers(node *actors.Node) (http.Handler, error) {
+	api, err := httpapi.New(node, httpapi.Config{
+		Hosts: []string{"app.example.com"},
+		Permit: func(r *http.Request, access httpapi.Access) (httpapi.Grant, error) {
+			user := userOf(r)
+			if user == "" {
+				return httpapi.Grant{}, messages.ErrAuth.Errorf("sign in first")
+			}
+			own := httpapi.Grant{Labels: map[string]string{"user": user}}
+			if access.Action == httpapi.List || access.Action == httpapi.Find {
+				return own, nil
+			}
+			// With a prefix, nobody can take an id that another user, or your own code, is about to use.
+			if !strings.HasPrefix(access.Session, url.PathEscape(user)+"/") {
+				return httpapi.Grant{}, messages.ErrNotFound.Errorf("there is no such session")
+			}
+			switch access.Action {
+			case httpapi.Read, httpapi.Send, httpapi.Cancel, httpapi.Fork, httpapi.Answer:
+				return own, nil
+			case httpapi.Approve:
+				if access.Call.Name == "place_order" { // and not a refund, which staff approve
+					return own, nil
+				}
+			}
+			return httpapi.Grant{}, messages.ErrRefusal.Errorf("only staff may do that")
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/agents/", http.StripPrefix("/agents", api))
+	return mux, nil
 }
 
 func ExampleNew() {
@@ -36,26 +73,10 @@ func ExampleNew() {
 	}
 	defer func() { _ = node.Shutdown(ctx) }()
 
-	api, err := httpapi.New(node, httpapi.Config{
-		Hosts: []string{"app.example.com"},
-		Authorize: func(r *http.Request, session string, action httpapi.Action) error {
-			user := userOf(r)
-			switch {
-			case user == "":
-				return messages.ErrAuth.Errorf("sign in first")
-			case !strings.HasPrefix(session, user+"/"):
-				return messages.ErrNotFound.Errorf("there is no such session")
-			case action == httpapi.Read || action == httpapi.Send || action == httpapi.Cancel:
-				return nil
-			}
-			return messages.ErrRefusal.Errorf("only staff may %s", action)
-		},
-	})
+	mux, err := forCustomers(node)
 	if err != nil {
 		log.Fatal(err)
 	}
-	mux := http.NewServeMux()
-	mux.Handle("/agents/", http.StripPrefix("/agents", api))
 
 	for _, session := range []string{"ann%2Forder", "bob%2Forder"} {
 		request := httptest.NewRequest(http.MethodPost, "https://app.example.com/agents/v1/sessions/"+session+"/messages?wait=true", strings.NewReader(`{"text":"Where is it?"}`))

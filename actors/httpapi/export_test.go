@@ -1,5 +1,7 @@
 package httpapi
 
+import "github.com/quire/quire/actors/internal/web"
+
 // Routes returns the action of each route, by "METHOD path".
 func Routes() map[string]Action {
 	actions := map[string]Action{}
@@ -14,6 +16,6 @@ type (
 	ForkRequest = forkRequest
 	HealthBody  = healthBody
 	Page        = page
-	Problem     = problem
+	Problem     = web.Problem
 	TreeBody    = treeBody
 )

@@ -42,7 +42,7 @@ type service struct {
 
 func serve(t testing.TB, node *actors.Node, config httpapi.Config, adjust ...func(*httptest.Server)) *service {
 	t.Helper()
-	if config.Authorize == nil {
+	if config.Authorize == nil && config.Permit == nil {
 		config.Token = token
 	}
 	handler, err := httpapi.New(node, config)

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"strconv"
 
+	"github.com/quire/quire/actors/internal/web"
 	"github.com/quire/quire/messages"
 )
 
@@ -12,7 +13,7 @@ import (
 func (x *exchange) checkSingle(names ...string) error {
 	for _, name := range names {
 		if len(x.query[name]) > 1 {
-			return messages.ErrInvalid.Errorf("%s is given more than once", name)
+			return web.Errorf(messages.ErrInvalid, "%s is given more than once", name)
 		}
 	}
 	return nil
@@ -25,7 +26,7 @@ func (x *exchange) flag(name string) (bool, error) {
 	}
 	value, err := strconv.ParseBool(x.query.Get(name))
 	if err != nil {
-		return false, messages.ErrInvalid.Errorf("%s is %.40q, not true or false", name, x.query.Get(name))
+		return false, web.Errorf(messages.ErrInvalid, "%s is %.40q, not true or false", name, x.query.Get(name))
 	}
 	return value, nil
 }
@@ -38,7 +39,7 @@ func (x *exchange) limit(most int) (int, error) {
 	}
 	limit, err := strconv.Atoi(text)
 	if err != nil || limit < 1 || limit > most {
-		return 0, messages.ErrInvalid.Errorf("limit is %.40q, not a number from 1 to %d", text, most)
+		return 0, web.Errorf(messages.ErrInvalid, "limit is %.40q, not a number from 1 to %d", text, most)
 	}
 	return limit, nil
 }
@@ -47,7 +48,7 @@ func (x *exchange) limit(most int) (int, error) {
 func (x *exchange) isRecentFirst(usual string) (bool, error) {
 	order := x.query.Get("order")
 	if order != "" && order != usual && order != "recent" {
-		return false, messages.ErrInvalid.Errorf("order is %.40q, not %s or recent", order, usual)
+		return false, web.Errorf(messages.ErrInvalid, "order is %.40q, not %s or recent", order, usual)
 	}
 	return order == "recent", nil
 }

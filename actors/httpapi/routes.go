@@ -26,7 +26,7 @@ func routes() []route {
 		return route{method: method, path: path, action: action, serve: serve}
 	}
 	return []route{
-		to(post, session+"/messages", Send, turn(asMessage)),
+		to(post, session+"/messages", Send, turn[messages.Send](nil)),
 		to(post, session+"/steer", Send, turn(asSteering)),
 		to(post, session+"/attachments", Send, (*exchange).attach),
 		to(post, session+"/cancel", Cancel, command[messages.Cancel]()),
@@ -44,13 +44,13 @@ func routes() []route {
 		to(http.MethodDelete, session, Delete, (*exchange).delete),
 
 		to(get, "/v1/sessions", List, (*exchange).list),
-		to(get, session, Read, view((*actors.Session).Status)),
+		to(get, session, Read, (*exchange).status),
 		to(get, session+"/events", Read, (*exchange).events),
 		to(get, session+"/result", Read, (*exchange).result),
 		to(get, session+"/transcript", Read, (*exchange).transcript),
 		to(get, session+"/archive", Read, (*exchange).archive),
-		to(get, session+"/tree", Read, view(tree)),
-		to(get, session+"/survey", Read, view((*actors.Session).Survey)),
+		to(get, session+"/tree", Read, forOperators(tree)),
+		to(get, session+"/survey", Read, forOperators((*actors.Session).Survey)),
 		to(get, session+"/blobs/{blob}", Read, (*exchange).blob),
 
 		to(get, "/metrics", Metrics, (*exchange).serveMetrics),

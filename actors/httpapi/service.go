@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/quire/quire/actors/internal/web"
 	"github.com/quire/quire/messages"
 )
 
@@ -21,21 +22,21 @@ type healthBody struct {
 	Status string `json:"status"`
 }
 
-func (x *exchange) health() error { return reply(x, http.StatusOK, healthBody{"ok"}) }
+func (x *exchange) health() error { return web.Reply(x.Exchange, http.StatusOK, healthBody{"ok"}) }
 
 // ready keeps the cause for the log: it may name the store, and the caller gave no credential.
 func (x *exchange) ready() error {
-	ctx, cancel := context.WithTimeout(x.ctx, readyTimeout)
+	ctx, cancel := context.WithTimeout(x.Context(), readyTimeout)
 	defer cancel()
 	switch err := x.node.Ready(ctx); {
 	case err == nil:
 		return x.health()
 	case errors.Is(err, messages.ErrClosed):
-		return messages.ErrClosed.Errorf("the node is shutting down")
-	case x.ctx.Err() == nil:
-		x.Logger.Warn("the node is not ready", "error", err)
+		return web.Errorf(messages.ErrClosed, "the node is shutting down")
+	case x.Context().Err() == nil:
+		x.logger.Warn("the node is not ready", "error", err)
 	}
-	return messages.ErrUnavailable.Errorf("the node is not ready; its log has the cause")
+	return web.Errorf(messages.ErrUnavailable, "the node is not ready; its log has the cause")
 }
 
 func (x *exchange) serveMetrics() error {
@@ -79,7 +80,7 @@ func (x *exchange) inspectorFile() error { return x.file("inspector/" + x.values
 func (x *exchange) file(name string) error {
 	content, err := files.ReadFile(name)
 	if err != nil {
-		return messages.ErrNotFound.Errorf("there is no file %q", name)
+		return web.Errorf(messages.ErrNotFound, "there is no file %q", name)
 	}
 	x.w.Header().Set("Content-Type", mediaTypes[path.Ext(name)])
 	_, err = x.w.Write(content)

@@ -1,4 +1,4 @@
-package httpapi
+package web
 
 import (
 	"context"
@@ -29,7 +29,7 @@ const (
 
 // countedBody reads a request's body under a loan from the node's memory budget.
 type countedBody struct {
-	exchange *exchange
+	exchange *Exchange
 	received atomic.Int64
 	loan     *actors.Loan
 
@@ -56,7 +56,7 @@ func (b *countedBody) Read(buffer []byte) (int, error) {
 	}
 	b.stopPacing()
 	if b.tooSlow.Load() {
-		w.readErr = messages.ErrFull.Errorf("the node's memory budget is in use, and the body came at under %d bytes a second: try again later", leastRate)
+		w.readErr = Errorf(messages.ErrFull, "the node's memory budget is in use, and the body came at under %d bytes a second: try again later", leastRate)
 	}
 	return n, w.readErr
 }
@@ -66,7 +66,7 @@ func (b *countedBody) borrow() (err error) {
 	x := b.exchange
 	size := x.r.ContentLength
 	if size < 0 {
-		size = min(x.Limits.BodyBytes, messages.MaxImportSize)
+		size = min(x.config.Limits.BodyBytes, messages.MaxImportSize)
 	}
 	_ = x.w.control.SetReadDeadline(time.Time{}) // the wait is not the sender's stall
 	if x.r.ProtoMajor == 1 {
@@ -93,7 +93,7 @@ func borrowSoon(ctx context.Context, node *actors.Node, size int64) (*actors.Loa
 	if err == nil {
 		loan.Release()
 	}
-	return nil, messages.ErrFull.Errorf("the node's memory budget is in use: try again later")
+	return nil, Errorf(messages.ErrFull, "the node's memory budget is in use: try again later")
 }
 
 func (b *countedBody) startPacing() {

@@ -1,4 +1,4 @@
-package httpapi
+package web
 
 import (
 	"cmp"
@@ -43,8 +43,8 @@ var statusOf = map[messages.ErrorKind]int{
 	messages.ErrClosed:      http.StatusServiceUnavailable,
 }
 
-// problem is a failure in the form of RFC 9457.
-type problem struct {
+// Problem is a failure in the form of RFC 9457.
+type Problem struct {
 	Title  string             `json:"title"`
 	Status int                `json:"status"`
 	Detail string             `json:"detail"`
@@ -53,32 +53,50 @@ type problem struct {
 	Command string `json:"command,omitempty"`
 }
 
-// explain returns what a caller may be told of an error.
-func (x *exchange) explain(err error) *messages.Error {
-	if known, ok := errors.AsType[*messages.Error](err); ok {
-		return known
-	}
-	if kind, ok := errors.AsType[messages.ErrorKind](err); ok {
-		return kind.Errorf("%v", err)
-	}
-	if x.ctx.Err() != nil {
-		return messages.ErrUnavailable.Errorf("the request ended early: %v", x.ctx.Err())
-	}
-	x.Logger.Error("a request failed", "route", x.route.name(), "error", err)
-	return errInternal.Errorf("the server failed; its log has the cause")
+// callersError marks an error whose text was written for the caller, whoever that is.
+type callersError struct{ error }
+
+func (e callersError) Unwrap() error { return e.error }
+
+// ForCaller marks an error whose text even an end user is told. Of any other, they learn only the kind.
+func ForCaller(err error) error { return callersError{err} }
+
+// Errorf returns a new error that is [ForCaller].
+func Errorf(kind messages.ErrorKind, format string, args ...any) error {
+	return ForCaller(kind.Errorf(format, args...))
 }
 
-func (x *exchange) fail(err error) {
+// Explain returns what the caller may be told of an error.
+func (x *Exchange) Explain(err error) *messages.Error {
+	failure, isKnown := errors.AsType[*messages.Error](err)
+	switch kind, hasKind := errors.AsType[messages.ErrorKind](err); {
+	case isKnown:
+	case hasKind:
+		failure = kind.Errorf("%v", err)
+	case x.ctx.Err() != nil:
+		return messages.ErrUnavailable.Errorf("the request ended early: %v", x.ctx.Err())
+	default:
+		x.config.Logger.Error("a request failed", "route", x.Route, "error", err)
+		return errInternal.Errorf("the server failed; its log has the cause")
+	}
+	if _, isForCaller := errors.AsType[callersError](err); isForCaller || x.grant.Operator {
+		return failure
+	}
+	x.config.Logger.Info("an end user's request failed", "route", x.Route, "error", err)
+	return viewError(failure)
+}
+
+func (x *Exchange) fail(err error) {
 	if x.w.broken {
 		return
 	}
-	failure := x.explain(err)
+	failure := x.Explain(err)
 	if x.w.status != 0 {
-		x.Logger.Error("an answer was cut short", "route", x.route.name(), "error", failure)
+		x.config.Logger.Error("an answer was cut short", "route", x.Route, "error", err)
 		panic(http.ErrAbortHandler) // so that the caller cannot take the part for the whole
 	}
 	status := cmp.Or(statusOf[failure.Kind], http.StatusInternalServerError)
-	body := problem{Title: http.StatusText(status), Status: status, Detail: failure.Message, Kind: failure.Kind}
+	body := Problem{Title: http.StatusText(status), Status: status, Detail: failure.Message, Kind: failure.Kind}
 	header := x.w.Header()
 	switch status {
 	case http.StatusUnauthorized:
@@ -94,7 +112,7 @@ func (x *exchange) fail(err error) {
 	}
 	header.Set("Content-Type", "application/problem+json")
 	x.w.WriteHeader(status)
-	_ = newEncoder(x.w).Encode(body)
+	_ = NewEncoder(x.w).Encode(body)
 	if status == http.StatusServiceUnavailable && errors.Is(x.ctx.Err(), context.Canceled) {
 		x.w.status = statusClientLeft
 	}

@@ -1,4 +1,4 @@
-package httpapi
+package web
 
 import (
 	"cmp"
@@ -59,9 +59,9 @@ func (p *peer) Read(buffer []byte) (int, error) {
 	case tooLarge:
 		p.readErr = p.tooLarge()
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		p.readErr = errStalled.Errorf("the body stalled for %v", p.limits.StallTime)
+		p.readErr = Errorf(errStalled, "the body stalled for %v", p.limits.StallTime)
 	default:
-		p.readErr = messages.ErrInvalid.Errorf("the body cannot be read: %v", err)
+		p.readErr = Errorf(messages.ErrInvalid, "the body cannot be read: %v", err)
 	}
 	return n, p.readErr
 }
@@ -75,7 +75,7 @@ func (p *peer) blame(err error) error {
 }
 
 func (p *peer) tooLarge() error {
-	return messages.ErrTooLarge.Errorf("the body is over the limit of %d bytes", p.limits.BodyBytes)
+	return Errorf(messages.ErrTooLarge, "the body is over the limit of %d bytes", p.limits.BodyBytes)
 }
 
 // WriteHeader implements [http.ResponseWriter].

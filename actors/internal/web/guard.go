@@ -1,4 +1,4 @@
-package httpapi
+package web
 
 import (
 	"crypto/sha256"
@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/quire/quire/messages"
-	"github.com/quire/quire/persistence"
 )
 
 // checkGuards refuses settings that no request could ever match.
@@ -34,10 +33,10 @@ func (c Config) checkGuards() error {
 	return nil
 }
 
-// checkHost defeats DNS rebinding, in which a site points its own name at this server.
-func (x *exchange) checkHost() error {
+// CheckHost defeats DNS rebinding, in which a site points its own name at this server.
+func (x *Exchange) CheckHost() error {
 	host := (&url.URL{Host: x.r.Host}).Hostname()
-	if strings.EqualFold(host, "localhost") || slices.Contains(x.Hosts, "*") || containsFold(x.Hosts, host) {
+	if strings.EqualFold(host, "localhost") || slices.Contains(x.config.Hosts, "*") || containsFold(x.config.Hosts, host) {
 		return nil
 	}
 	if ip := net.ParseIP(host); ip != nil {
@@ -46,13 +45,13 @@ func (x *exchange) checkHost() error {
 			return nil
 		}
 	}
-	return errForbidden.Errorf("%q is not one of this server's allowed hosts", host)
+	return Errorf(errForbidden, "%q is not one of this server's allowed hosts", host)
 }
 
-// checkOrigin refuses the pages of other sites, and lets those that are listed read the answer.
-func (x *exchange) checkOrigin() error {
+// CheckOrigin refuses the pages of other sites, and lets those that are listed read the answer.
+func (x *Exchange) CheckOrigin() error {
 	origin := x.r.Header.Get("Origin")
-	if containsFold(x.Origins, origin) {
+	if containsFold(x.config.Origins, origin) {
 		x.w.Header().Set("Access-Control-Allow-Origin", origin)
 		x.w.Header().Set("Access-Control-Expose-Headers", "Retry-After")
 		x.w.Header().Add("Vary", "Origin")
@@ -62,50 +61,39 @@ func (x *exchange) checkOrigin() error {
 	if origin == "" || strings.EqualFold(origin, "https://"+x.r.Host) || x.r.TLS == nil && strings.EqualFold(origin, "http://"+x.r.Host) {
 		return nil
 	}
-	return errForbidden.Errorf("%q is not one of this server's allowed origins", origin)
+	return Errorf(errForbidden, "%q is not one of this server's allowed origins", origin)
 }
 
-func (x *exchange) preflight(methods []string) {
+// OfferMethods answers a request whose path takes only other methods. That may be a listed origin's preflight.
+func (x *Exchange) OfferMethods(methods []string) error {
 	header := x.w.Header()
+	if x.r.Method != http.MethodOptions || header.Get("Access-Control-Allow-Origin") == "" {
+		header.Set("Allow", strings.Join(methods, ", "))
+		return Errorf(errMethod, "this path takes %s", strings.Join(methods, " or "))
+	}
 	header.Set("Access-Control-Allow-Methods", strings.Join(methods, ", "))
 	header.Set("Access-Control-Allow-Headers", x.r.Header.Get("Access-Control-Request-Headers"))
 	header.Set("Access-Control-Max-Age", "600")
 	x.w.WriteHeader(http.StatusNoContent)
+	return nil
 }
 
 func containsFold(list []string, text string) bool {
 	return slices.ContainsFunc(list, func(item string) bool { return strings.EqualFold(item, text) })
 }
 
-func (x *exchange) checkToken() error {
-	if x.Token == "" {
+func (x *Exchange) checkToken() error {
+	if x.config.Token == "" {
 		return nil
 	}
 	scheme, token, _ := strings.Cut(x.r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		return messages.ErrAuth.Errorf("the request has no Authorization header with a bearer token")
+		return Errorf(messages.ErrAuth, "the request has no Authorization header with a bearer token")
 	}
 	// Comparing hashes hides the token's length as well.
-	got, want := sha256.Sum256([]byte(strings.TrimSpace(token))), sha256.Sum256([]byte(x.Token))
+	got, want := sha256.Sum256([]byte(strings.TrimSpace(token))), sha256.Sum256([]byte(x.config.Token))
 	if subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
-		return messages.ErrAuth.Errorf("the bearer token is wrong")
+		return Errorf(messages.ErrAuth, "the bearer token is wrong")
 	}
 	return nil
-}
-
-// authorize asks the host's hook, which only ever sees a valid session id.
-func (x *exchange) authorize(session string, action Action) error {
-	if action != List && action != Find && action != Metrics {
-		if err := persistence.CheckID(session); err != nil {
-			return messages.ErrInvalid.Errorf("%v", err)
-		}
-	}
-	if x.Authorize == nil {
-		return nil
-	}
-	err := x.Authorize(x.r, session, action)
-	if _, hasKind := errors.AsType[messages.ErrorKind](err); err == nil || hasKind {
-		return err
-	}
-	return errForbidden.Errorf("the action %q is not allowed", action)
 }

@@ -1,0 +1,93 @@
+// Package web is what every HTTP front end shares: who may call, the limits on
+// bodies and streams, server-sent events, and what an end user sees and may do.
+//
+// A front end reaches sessions only through an [Exchange]. Each of its methods
+// asks the host's hooks for what it needs, keeps within the [Grant], and returns the caller's view.
+package web
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/quire/quire/actors"
+	"github.com/quire/quire/actors/internal/link"
+)
+
+// Config is converted from httpapi.Config, which documents it.
+type Config struct {
+	Token     string
+	Authorize func(r *http.Request, session string, action Action) error
+	Permit    func(r *http.Request, access Access) (Grant, error)
+	Hosts     []string
+	Origins   []string
+	Limits    Limits
+	Logger    *slog.Logger
+}
+
+// Limits is documented in httpapi.
+type Limits struct {
+	BodyBytes int64
+	Streams   int
+	StallTime time.Duration
+}
+
+// Check returns the error that [New] would.
+func (c Config) Check() error {
+	switch {
+	case c.Token == "" && c.Authorize == nil && c.Permit == nil:
+		return errors.New("a Token or an Authorize hook, or a Permit hook, is required")
+	case c.Limits.BodyBytes < 0 || c.Limits.Streams < 0 || c.Limits.StallTime < 0:
+		return errors.New("a limit is negative")
+	}
+	return c.checkGuards()
+}
+
+// Server is what the requests of a handler share.
+type Server struct {
+	config  Config
+	node    *actors.Node
+	streams atomic.Int64
+}
+
+// New checks a configuration and fills in its defaults.
+func New(node *actors.Node, config Config) (*Server, error) {
+	if err := config.Check(); err != nil {
+		return nil, err
+	}
+	config.Limits.BodyBytes = cmp.Or(config.Limits.BodyBytes, 32<<20)
+	config.Limits.Streams = cmp.Or(config.Limits.Streams, 4096)
+	config.Limits.StallTime = cmp.Or(config.Limits.StallTime, 30*time.Second)
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	return &Server{config: config, node: node}, nil
+}
+
+// Streams returns how many event streams and waits are open.
+func (s *Server) Streams() int64 { return s.streams.Load() }
+
+// Serve has a function answer a request, answers its error as a [Problem], and returns the status.
+func (s *Server) Serve(w http.ResponseWriter, r *http.Request, serve func(*Exchange) error) (status int) {
+	ctx := r.Context()
+	if !trace.SpanContextFromContext(ctx).IsValid() { // or else the host's middleware has done this
+		ctx = propagation.TraceContext{}.Extract(ctx, propagation.HeaderCarrier(r.Header))
+	}
+	x := &Exchange{config: &s.config, node: s.node, streams: &s.streams, w: newPeer(w, r, s.config.Limits), r: r, ctx: link.FromOutside(ctx)}
+	x.body.exchange = x
+	defer x.body.release()
+	header := w.Header()
+	header.Set("Cache-Control", "no-store")
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")
+
+	if err := serve(x); err != nil {
+		x.fail(err)
+	}
+	x.w.finish()
+	return x.w.status
+}
