@@ -11,6 +11,7 @@ package door
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -52,16 +53,18 @@ type format interface {
 
 // layout is the fixed text of a format.
 type layout struct {
-	name                  string
-	stream                stream.Format
-	keyHeader, keyPrefix  string
-	version               string // of Anthropic's API, for a header
-	query                 string // what every URL needs
-	history               string // opens the list of messages
-	systemInHistory       bool
-	openTools, closeTools string
-	openText              string // a block of the user's text, up to its string
-	resultMark            string // first appears in a segment where its results begin
+	name                 string
+	stream               stream.Format
+	keyHeader, keyPrefix string
+	version              string // of Anthropic's API, for a header
+	query                string // what every URL needs
+	history              string // opens the list of messages
+	systemInHistory      bool
+	// openOurs and closeOurs enclose our tools, within the list of all.
+	openOurs, closeOurs string
+	looseBlocks         bool   // see [fold.Profile.LooseBlocks]
+	openText            string // a block of the user's text, up to its string
+	resultMark          string // first appears in a segment where its results begin
 }
 
 // Adapter calls one model. It is safe for concurrent use, and is meant to be
@@ -73,6 +76,8 @@ type Adapter struct {
 	profile  fold.Profile
 	endpoint endpoint
 	thinking thinking
+	// providerTools declares the tools that the provider is to run.
+	providerTools string
 
 	settings                string // for a request with no options
 	userFiller, replyFiller fold.Segment
@@ -104,6 +109,9 @@ func newAdapter(model Model, d dialect) (*Adapter, error) {
 		a.thinking, err = a.model.thinking(&d)
 	}
 	if err == nil {
+		a.providerTools, err = d.providerTools.declare(model.ProviderTools)
+	}
+	if err == nil {
 		a.endpoint, err = newEndpoint(a.model, d)
 	}
 	if err != nil {
@@ -119,7 +127,11 @@ func newAdapter(model Model, d dialect) (*Adapter, error) {
 		Format: fmt.Sprintf("%s/%d host=%s media=%t", a.layout.name, encoderVersion, d.host, d.media.count > 0),
 		Origin: messages.Origin{Provider: string(model.Provider), Model: model.Name},
 		Refeed: a.model.Refeed,
-		Bound:  d.bound,
+		Bound:  d.bound, LooseBlocks: a.layout.looseBlocks,
+	}
+	if a.providerTools != "" {
+		// They are a part of the prefix that reasoning is bound to.
+		a.profile.Format += fmt.Sprint(" tools=", slices.Sorted(slices.Values(model.ProviderTools)))
 	}
 	a.window = newServerWindow(model)
 	a.writers.New = func() any { return &writer{adapter: a} }

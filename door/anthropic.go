@@ -18,7 +18,7 @@ type anthropicFormat struct{}
 func (anthropicFormat) layout() layout {
 	return layout{
 		name: "anthropic", stream: stream.Anthropic, keyHeader: "X-Api-Key", version: anthropicVersion, resultMark: `"tool_result"`,
-		history: `"messages":[`, openTools: `"tools":[`, closeTools: `],`, openText: `{"type":"text","text":`,
+		history: `"messages":[`, looseBlocks: true, openText: `{"type":"text","text":`,
 	}
 }
 
@@ -48,14 +48,17 @@ func (anthropicFormat) input(w *writer, input fold.Content) {
 }
 
 func (f anthropicFormat) reply(w *writer, blocks []fold.Block) {
-	if slices.ContainsFunc(blocks, func(b fold.Block) bool { return len(b.Opaque) > 0 }) {
+	if slices.ContainsFunc(blocks, func(b fold.Block) bool { return len(b.Opaque) > 0 && !b.Says() }) {
 		w.flags |= signedFlag
 	}
 	w.raw(`{"role":"assistant","content":[`)
-	for i := range withoutTrailingReasoning(blocks) {
-		f.block(w, &blocks[i])
+	said := withoutTrailingReasoning(blocks)
+	for i := range said {
+		f.block(w, &said[i])
 	}
-	w.markable()
+	if !isProviderBlock(said[len(said)-1]) { // Anthropic caches those by itself
+		w.markable()
+	}
 	w.raw(`]}`)
 	if !hasCalls(blocks) {
 		return
@@ -76,6 +79,11 @@ func (f anthropicFormat) reply(w *writer, blocks []fold.Block) {
 
 func (anthropicFormat) block(w *writer, block *fold.Block) {
 	switch signed := signature(block); {
+	case block.Kind == messages.PartProvider:
+		w.verbatim(block.Opaque)
+	case block.Kind == messages.PartText && block.Says() && isList(block.Opaque):
+		w.next().field(`{"type":"text","text":`, block.Text)
+		w.raw(`,"citations":` + signed + `}`)
 	case block.Kind == messages.PartCall:
 		w.next().field(`{"type":"tool_use","id":`, w.adapter.dialect.callID(&block.Call))
 		w.field(`,"name":`, block.Call.Name)
@@ -131,7 +139,7 @@ func (anthropicFormat) settings(f fields, a *Adapter, o options) {
 // request is legal only with thinking off.
 func (a *Adapter) unsignedLoop(t fold.Transcript) bool {
 	last := t.Len() - 1
-	if !a.dialect.thinksPerLoop || last < 0 || !t.At(last).Results {
+	if !a.dialect.thinksPerLoop || last < 0 || !goesOn(t.At(last)) {
 		return false
 	}
 	// With an effort, a model chooses at each step whether to think.
@@ -139,7 +147,7 @@ func (a *Adapter) unsignedLoop(t fold.Transcript) bool {
 		return t.At(last).Stripped
 	}
 	// With a budget, a model thinks at the start of its loop and may not again.
-	for i := last; i >= 0 && t.At(i).Results; i-- {
+	for i := last; i >= 0 && goesOn(t.At(i)); i-- {
 		if notes(t.At(i).Notes).signed() {
 			return false
 		}

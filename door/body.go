@@ -30,7 +30,7 @@ type body struct {
 	offset int    // how much of it has been handed on
 	file   fileReader
 
-	headSpace   [7]string
+	headSpace   [8]string
 	spliceSpace [3]splice
 }
 

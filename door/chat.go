@@ -15,7 +15,7 @@ type chatFormat struct{}
 func (chatFormat) layout() layout {
 	return layout{
 		name: "chat", stream: stream.Chat, keyHeader: "Authorization", keyPrefix: "Bearer ", systemInHistory: true, resultMark: `"role":"tool"`,
-		history: `"messages":[`, openTools: `"tools":[`, closeTools: `],`, openText: `{"type":"text","text":`,
+		history: `"messages":[`, openText: `{"type":"text","text":`,
 	}
 }
 

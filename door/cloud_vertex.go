@@ -18,10 +18,17 @@ const (
 
 func vertexCloud() *cloud {
 	return &cloud{
-		maker: vertexMaker, adjust: func(d *dialect) { d.noCallIDs = d.host == Gemini }, locate: locateVertex, route: routeVertex,
+		maker: vertexMaker, adjust: adjustForVertex, locate: locateVertex, route: routeVertex,
 		regional: func(m *Model) bool { return m.Region != vertexGlobal },
 		domain:   "googleapis.com",
 		signIn:   `run "gcloud auth application-default login", or set GOOGLE_APPLICATION_CREDENTIALS`,
+	}
+}
+
+func adjustForVertex(d *dialect) {
+	d.noCallIDs, d.providerTools.announced = d.host == Gemini, false
+	if d.host == Anthropic {
+		d.providerTools.declarations = map[ProviderTool]string{WebSearch: anthropicTools.declarations[WebSearch]}
 	}
 }
 

@@ -153,6 +153,9 @@ func (x *exchange) RoundTrip(*http.Request) (*http.Response, error) {
 	if x.Key == "" && (failed == nil || failed.saysToWait()) {
 		x.joinPeers(try.credential.identity())
 	}
+	if x.adapter.dialect.providerTools.oneCharge {
+		row.Usage.Searches = min(row.Usage.Searches, 1)
+	}
 	row.Usage.Cost = model.Prices.cost(row.Usage)
 	if failed == nil {
 		served = true

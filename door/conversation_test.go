@@ -90,6 +90,16 @@ func TestSwitchingProviders(t *testing.T) {
 		{Reasoning: "only thought", Stop: doortest.Length},
 		{Reasoning: "hm", Text: "\x00\ufffd \u2028"},
 		{Stop: doortest.Refusal},
+		{Reasoning: "hm", Runs: []doortest.Run{search, program}, Blocks: []string{"one", " ", "two"}},
+		{Runs: []doortest.Run{search}, Blocks: []string{" ", "cited"}},
+		{Reasoning: "hm", Runs: []doortest.Run{program, pending}, Calls: []doortest.Call{{Name: "add", Arguments: "{}"}}},
+		{Reasoning: "hm", Runs: []doortest.Run{search, pending}, Text: "wait", Stop: doortest.Length},
+		{Runs: []doortest.Run{program}, Stop: doortest.Refusal},
+	}
+	pauses := []doortest.Reply{
+		{Reasoning: "hm", Runs: []doortest.Run{search, pending}, Stop: doortest.Pause},
+		{Runs: []doortest.Run{program}, Stop: doortest.Pause},
+		{Text: "one moment ", Stop: doortest.Pause},
 	}
 	for seed := range uint64(6) {
 		random := rand.New(rand.NewPCG(seed, 0))
@@ -100,6 +110,9 @@ func TestSwitchingProviders(t *testing.T) {
 			if provider == door.Anthropic && seed%2 == 0 {
 				model.Effort, model.ThinkingBudget = "", 2000
 			}
+			if slices.Contains(toolHosts, provider) {
+				model.ProviderTools = hostTools
+			}
 			if seed >= 3 && provider != compatible { // which refuses any reasoning that a user has it sent
 				model.Refeed = []fold.Refeed{fold.RefeedNever, fold.RefeedToolCalls, fold.RefeedAlways}[seed-3]
 			}
@@ -108,16 +121,24 @@ func TestSwitchingProviders(t *testing.T) {
 		}
 		var h history
 		a := adapters[0]
-		for range 50 {
-			switch random.IntN(8) {
+		for range 80 {
+			switch random.IntN(12) {
 			case 0, 1, 2:
 				a = adapters[random.IntN(len(adapters))]
+			case 5:
+				a = adapters[slices.Index(hosts, toolHosts[random.IntN(len(toolHosts))])]
+			case 6:
+				h.compact(random.IntN(3))
 			case 3:
 				h.user("go on")
 			case 4:
 				h.rebind()
 			}
-			script <- replies[random.IntN(len(replies))]
+			if a.Model().Provider == door.Anthropic && random.IntN(2) == 0 {
+				script <- pauses[random.IntN(len(pauses))]
+			} else {
+				script <- replies[random.IntN(len(replies))]
+			}
 			row := complete(t, a, door.Call{Tools: addTool(a), Transcript: h.project(a)})
 			h.reply(row, make([]messages.Tool, random.IntN(len(row.ToolCalls)+1))...)
 		}

@@ -23,6 +23,9 @@ type dialect struct {
 	sessionKey  string // the field that takes a cache or routing key
 	media       mediaLimits
 	maxTools    int
+
+	providerTools providerTools
+
 	// truncatesFrom is the least count of input tokens that is taken for a sign of
 	// truncation. It is zero for a host that refuses what does not fit.
 	truncatesFrom int
@@ -152,7 +155,7 @@ func (p Provider) dialect() dialect {
 			host: p, format: anthropicFormat{}, baseURL: "https://api.anthropic.com", keyVariable: "ANTHROPIC_API_KEY",
 			window: 200_000, refeed: fold.RefeedOrigin, bound: true, cacheMarks: true, thinksPerLoop: true, callIDs: wordIDs,
 			schemas: claudeSchemas, answers: closedOnly, showsSchema: true, schemaWithTools: true, budgets: budgetRange{1024, 32_000},
-			needsLimit: true,
+			needsLimit: true, providerTools: anthropicTools,
 			media: mediaLimits{
 				images: images.images, imageSize: 3_750_000, pdfSize: 20 * megabyte, count: 100, total: 20 * megabyte,
 				side: 8000, crowd: 20, crowdSide: 2000,
@@ -163,6 +166,7 @@ func (p Provider) dialect() dialect {
 			host: p, format: responsesFormat{}, baseURL: "https://api.openai.com/v1", keyVariable: "OPENAI_API_KEY",
 			window: 128_000, refeed: fold.RefeedOrigin, bound: true, sessionKey: "prompt_cache_key", media: documents, callIDs: wordIDs,
 			showsSchema: true, schemaWithTools: true, notFound: "if the host has only Chat Completions, use the provider openai (--provider)",
+			providerTools: responsesTools,
 		}
 	case Gemini:
 		documents.images = "image/jpeg image/png image/webp image/heic image/heif"
@@ -170,6 +174,7 @@ func (p Provider) dialect() dialect {
 			host: p, format: geminiFormat{}, baseURL: "https://generativelanguage.googleapis.com", keyVariable: "GEMINI_API_KEY",
 			window: 1_000_000, refeed: fold.RefeedOrigin, bound: true, media: documents, callIDs: wordIDs, needsSignatures: true,
 			schemas: geminiSchemas, answers: anySchema, showsSchema: true, schemaWithTools: true, budgets: budgetRange{512, 24_576},
+			providerTools: geminiTools,
 		}
 	case Bedrock:
 		return dialect{

@@ -45,8 +45,9 @@ func TestEveryStopReasonInEveryFormat(t *testing.T) {
 	const failed messages.Stop = ""
 	reasons := map[messages.Stop]string{
 		messages.StopDone: "stop STOP end_turn stop_sequence end eos eos_token COMPLETE finished normal",
-		messages.StopLength: "length model_length max_tokens MAX_TOKENS max_output_tokens token_limit pause_turn CONTINUATION " +
+		messages.StopLength: "length model_length max_tokens MAX_TOKENS max_output_tokens token_limit CONTINUATION " +
 			"model_context_window_exceeded repetition truncated",
+		messages.StopPaused: "pause_turn",
 		messages.StopRefusal: "content_filter content_filtered sensitive refusal SAFETY RECITATION PROHIBITED_CONTENT BLOCKLIST SPII " +
 			"LANGUAGE guardrail_intervened ERROR_TOXIC",
 		failed: "error network_error insufficient_system_resource abort cancelled timeout OTHER engine_overloaded " +

@@ -18,7 +18,7 @@ type geminiFormat struct{}
 func (geminiFormat) layout() layout {
 	return layout{
 		name: "gemini", stream: stream.Gemini, keyHeader: "X-Goog-Api-Key", query: "alt=sse", resultMark: `"functionResponse"`,
-		history: `"contents":[`, openTools: `"tools":[{"functionDeclarations":[`, closeTools: `]}],`, openText: `{"text":`,
+		history: `"contents":[`, openOurs: `{"functionDeclarations":[`, closeOurs: `]}`, openText: `{"text":`,
 	}
 }
 
@@ -95,8 +95,11 @@ func (f geminiFormat) part(w *writer, block *fold.Block, signed string) {
 		w.raw(`,"args":`)
 		w.raw(block.Call.Arguments)
 		w.raw(`}`)
+	case block.Kind == messages.PartProvider:
+		w.verbatim(block.Opaque)
+		return
 	case block.Kind == messages.PartOpaque:
-		return // it signed a part that the server ran, which is not kept
+		return // it signed a part that is not kept
 	case signed == "":
 		if text := w.readable(block); text != "" {
 			w.text(text)
@@ -132,6 +135,9 @@ func (geminiFormat) settings(f fields, a *Adapter, o options) {
 	}
 	if len(generation) > 0 {
 		f["generationConfig"] = generation.encode()
+	}
+	if a.providerTools != "" && a.dialect.providerTools.announced {
+		f.set("toolConfig", `{"includeServerSideToolInvocations":true}`)
 	}
 	switch {
 	case o.namesTool():

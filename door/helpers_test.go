@@ -128,6 +128,16 @@ func (h *history) reply(row messages.Assistant, results ...messages.Tool) {
 	}
 }
 
+// compact puts a summary in place of all but about so many rows.
+func (h *history) compact(kept int) {
+	log := h.View()
+	from := log.Len() + 1
+	for row := log.Leaf(); row != 0 && kept > 0; row, kept = log.At(row).Parent, kept-1 {
+		from = log.SpanStart(row)
+	}
+	must(arena.Append(&h.Arena, arena.Kind{Type: arena.Compact, Flags: arena.Rebinds, Ref: from}, 0, messages.Compact{Summary: "so far"}))
+}
+
 func (h *history) rebind() { must(h.Mark(arena.Kind{Type: arena.Rebind, Flags: arena.Rebinds}, 0)) }
 
 func (h *history) project(a *door.Adapter) fold.Transcript {

@@ -2,6 +2,7 @@ package door
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/quire/quire/door/internal/catalog"
@@ -38,7 +39,11 @@ func (m *Model) prices(d dialect, known catalog.Model) Prices {
 }
 
 func (m *Model) listPrices(d dialect, known catalog.Model) Prices {
-	p := Prices(known.Prices)
+	list := known.Prices
+	p := Prices{Input: list.Input, Output: list.Output, CacheRead: list.CacheRead, CacheWrite: list.CacheWrite, Free: list.Free}
+	if list.Input > 0 && slices.Contains(m.ProviderTools, WebSearch) {
+		p.Search = d.providerTools.searchPrice
+	}
 	if d.host == Anthropic && d.cloud != nil && d.cloud.regional != nil && d.cloud.regional(m) {
 		for _, price := range []*float64{&p.Input, &p.Output, &p.CacheRead, &p.CacheWrite} {
 			*price *= regionalMarkup

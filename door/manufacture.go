@@ -83,8 +83,8 @@ func Manufacture(a *Adapter, system System, transcript fold.Transcript, tail Tai
 	if prompted != "" {
 		system = a.System(strings.TrimLeft(system.text+"\n\n", "\n") + schemaPrompt + prompted)
 	}
-	if o.choice == chooseNone && a.dialect.noToolChoice {
-		tools = Tools{}
+	if tail.ToolChoice == chooseNone {
+		tools = a.unusable(tools)
 	}
 
 	s := &Sealed{body: body{turns: turns, open: tail.Open}}
@@ -115,9 +115,9 @@ func (a *Adapter) head(pieces []string, system System, tools Tools, session stri
 		mark = cacheMark
 	}
 	if a.layout.systemInHistory {
-		return append(pieces, settings, key, tools.wire, a.layout.history, system.wire, mark, system.closing)
+		return append(pieces, settings, key, tools.wire, tools.closing, a.layout.history, system.wire, mark, system.closing)
 	}
-	return append(pieces, settings, key, tools.wire, system.wire, mark, system.closing, a.layout.history)
+	return append(pieces, settings, key, tools.wire, tools.closing, system.wire, mark, system.closing, a.layout.history)
 }
 
 // turns walks the segments of a request: those of the transcript, the
@@ -133,6 +133,7 @@ type turns struct {
 	prompts bool // the last segment ended on the user's side, so a reply may follow
 	results bool // the last segment ended with results
 	lost    bool // the last segment was a step that its tool loop cannot go on from
+	joined  bool // the last segment leaves work of the provider's tools to the next
 }
 
 func (t *turns) next() (s fold.Segment, ok bool) {
@@ -146,6 +147,7 @@ func (t *turns) next() (s fold.Segment, ok bool) {
 	default:
 		s.Reply = true // the one that is being asked for
 	}
+	joined := false
 	switch {
 	case s.Reply && !t.prompts:
 		s = t.adapter.userFiller
@@ -154,12 +156,15 @@ func (t *turns) next() (s fold.Segment, ok bool) {
 		// Signatures are checked only in the newest turn, so the two fillers start another.
 		s.Reply && !s.Stripped && t.lost:
 		s = t.adapter.replyFiller
+	case s.Seam != nil:
+		s, joined = t.join(s)
+		t.taken++
 	default:
 		t.taken++
 	}
 	t.count++
-	t.results = s.Results
-	t.prompts, t.lost = !s.Reply || s.Results, s.Results && s.Stripped && t.adapter.dialect.endsLoops
+	t.results, t.joined = s.Results, joined
+	t.prompts, t.lost = !s.Reply || s.Results || joined, s.Results && s.Stripped && t.adapter.dialect.endsLoops
 	return s, true
 }
 
@@ -198,11 +203,13 @@ func (s *Sealed) plan() error {
 	files := gallery{limits: &t.adapter.dialect.media}
 	// Only these three have their notes read, as each read is a cache miss in a long history.
 	var ended, previous, last noted
+	follows := false // the next reply goes on from a paused one, which has no mark
 	for segment, ok := t.next(); ok; segment, ok = t.next() {
 		size += int64(len(segment.Wire))
-		if segment.Reply {
+		if segment.Reply && !follows {
 			ended = last
 		}
+		follows = t.joined && !segment.Results
 		previous, last = last, noted{t.count, notes(segment.Notes)}
 		if len(segment.Notes) > notesHead {
 			for h := range notes(segment.Notes).holes {

@@ -63,6 +63,8 @@ type Model struct {
 	// TextOnly says that the model takes no images or documents. They are
 	// described to it instead, as they are to the models that are known to take none.
 	TextOnly bool
+	// ProviderTools are those that the provider runs itself, beside the agent's. It is an error to ask for one that it lacks.
+	ProviderTools []ProviderTool
 
 	// Headers are added to each request, and replace ours of the same name.
 	Headers http.Header
@@ -93,11 +95,14 @@ type Prices struct {
 	Input, Output, CacheRead, CacheWrite float64
 	// Free says that the model costs nothing, so that a budget on cost can use it.
 	Free bool
+	// Search is the price of a thousand web searches that the provider runs.
+	Search float64
 }
 
 func (p Prices) cost(u messages.Usage) float64 {
-	return (float64(max(u.Input-u.CacheRead-u.CacheWrite, 0))*p.Input + float64(u.Output)*p.Output +
-		float64(u.CacheRead)*cmp.Or(p.CacheRead, p.Input) + float64(u.CacheWrite)*cmp.Or(p.CacheWrite, p.Input)) / 1e6
+	return (float64(max(u.Input-u.CacheRead-u.CacheWrite, 0))*p.Input+float64(u.Output)*p.Output+
+		float64(u.CacheRead)*cmp.Or(p.CacheRead, p.Input)+float64(u.CacheWrite)*cmp.Or(p.CacheWrite, p.Input))/1e6 +
+		float64(u.Searches)*p.Search/1e3
 }
 
 // Local reports whether the provider is a server of the user's own, which needs no key.
@@ -122,6 +127,7 @@ func (m Model) LogValue() slog.Value { return slog.StringValue(m.String()) }
 // clone returns a copy that shares nothing writable with m.
 func (m Model) clone() Model {
 	m.Headers, m.Extra = m.Headers.Clone(), maps.Clone(m.Extra)
+	m.ProviderTools = slices.Clone(m.ProviderTools)
 	for name, value := range m.Extra {
 		m.Extra[name] = slices.Clone(value)
 	}
@@ -188,7 +194,7 @@ func (m Model) validate(d dialect) error {
 	case !slices.Contains([]fold.Refeed{fold.RefeedNever, fold.RefeedToolCalls, fold.RefeedAlways, fold.RefeedOrigin}, m.Refeed):
 		return fmt.Errorf("the refeed rule %q is not never, tool-calls, always or origin", m.Refeed)
 	}
-	for _, n := range []*float64{m.Temperature, m.TopP, &m.Prices.Input, &m.Prices.Output, &m.Prices.CacheRead, &m.Prices.CacheWrite} {
+	for _, n := range []*float64{m.Temperature, m.TopP, &m.Prices.Input, &m.Prices.Output, &m.Prices.CacheRead, &m.Prices.CacheWrite, &m.Prices.Search} {
 		if n != nil && (*n < 0 || math.IsNaN(*n) || math.IsInf(*n, 0)) {
 			return errors.New("prices, Temperature and TopP must be finite and not negative")
 		}

@@ -169,6 +169,7 @@ func (r *recording) checkReply(t *testing.T, row messages.Assistant) {
 	if row.Content != want.Text+want.Refusal || reasoning != want.Reasoning || !slices.Equal(opaque, want.Opaque) {
 		t.Errorf("got the text %q, reasoning %q and opaque %q\nwant %+v", row.Content, reasoning, opaque, want)
 	}
+	row.Usage.Searches = 0 // see TestRecordedProviderTools
 	if u := want.Usage; u != nil && row.Usage != (messages.Usage{Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Reasoning: u.Reasoning}) {
 		t.Errorf("usage %+v, want %+v", row.Usage, *u)
 	}
@@ -200,6 +201,11 @@ func (r *recording) opaque(row messages.Assistant) (signatures []string, reasoni
 			details []stream.Detail
 		)
 		switch {
+		case part.Kind == messages.PartProvider:
+			var inside struct{ ThoughtSignature string }
+			_ = json.Unmarshal(part.Opaque, &inside)
+			signatures = append(signatures, inside.ThoughtSignature)
+		case part.Kind == messages.PartText && r.provider == door.Anthropic: // its citations
 		case r.provider == door.OpenAIResponses && json.Unmarshal(part.Opaque, &item) == nil:
 			signatures = append(signatures, item.Encrypted)
 			if item.Texts != nil && part.Size == len(row.Reasoning) {

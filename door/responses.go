@@ -2,6 +2,7 @@ package door
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/quire/quire/door/internal/rawjson"
@@ -11,13 +12,14 @@ import (
 )
 
 // responsesFormat is OpenAI's Responses, with nothing stored on the server.
-// Items go back without their ids, which would tie each to its neighbours.
+// Items go back without their ids, which would tie each to its neighbours. Only the
+// work of OpenAI's own tools keeps its id, and so does the reasoning that led to it.
 type responsesFormat struct{}
 
 func (responsesFormat) layout() layout {
 	return layout{
 		name: "responses", stream: stream.Responses, keyHeader: "Authorization", keyPrefix: "Bearer ", resultMark: `"function_call_output"`,
-		history: `"input":[`, openTools: `"tools":[`, closeTools: `],`, openText: `{"type":"input_text","text":`,
+		history: `"input":[`, openText: `{"type":"input_text","text":`,
 	}
 }
 
@@ -46,7 +48,7 @@ func (responsesFormat) input(w *writer, input fold.Content) {
 
 func (f responsesFormat) reply(w *writer, blocks []fold.Block) {
 	for i := range withoutTrailingReasoning(blocks) {
-		f.item(w, &blocks[i])
+		f.item(w, &blocks[i], i+1 < len(blocks) && isProviderBlock(blocks[i+1]))
 	}
 	for call := range calls(blocks).all {
 		w.field(`,{"type":"function_call_output","call_id":`, w.adapter.dialect.callID(call))
@@ -61,7 +63,11 @@ func (f responsesFormat) reply(w *writer, blocks []fold.Block) {
 	}
 }
 
-func (responsesFormat) item(w *writer, block *fold.Block) {
+func (responsesFormat) item(w *writer, block *fold.Block, keepsID bool) {
+	if block.Kind == messages.PartProvider {
+		w.verbatim(block.Opaque)
+		return
+	}
 	if block.Kind == messages.PartCall {
 		w.next().field(`{"type":"function_call","call_id":`, w.adapter.dialect.callID(&block.Call))
 		w.field(`,"name":`, block.Call.Name)
@@ -75,6 +81,9 @@ func (responsesFormat) item(w *writer, block *fold.Block) {
 			item.Texts = []string{block.Text}
 		}
 		w.next().field(`{"type":"reasoning","encrypted_content":`, item.Encrypted)
+		if keepsID && item.ID != "" {
+			w.field(`,"id":`, item.ID)
+		}
 		w.raw(`,"summary":[`)
 		for _, text := range item.Texts {
 			w.next().field(`{"type":"summary_text","text":`, text)
@@ -95,7 +104,12 @@ func (responsesFormat) item(w *writer, block *fold.Block) {
 		w.field(`,"phase":`, item.Phase)
 	}
 	w.field(`,"content":[{"type":"output_text","text":`, text)
-	w.raw(`,"annotations":[]}]}`)
+	if !isList([]byte(item.Annotations)) {
+		item.Annotations = "[]"
+	}
+	w.raw(`,"annotations":`)
+	w.raw(item.Annotations)
+	w.raw(`}]}`)
 }
 
 // readItem returns the zero Item for what it cannot read.
@@ -115,7 +129,14 @@ func (responsesFormat) settings(f fields, a *Adapter, o options) {
 	f.set("model", "%s", rawjson.Quote(m.Name))
 	f.set("stream", "true")
 	f.set("store", "false")
-	f.set("include", `["reasoning.encrypted_content"]`)
+	include := `"reasoning.encrypted_content"`
+	if slices.Contains(m.ProviderTools, WebSearch) {
+		include += `,"web_search_call.action.sources"`
+	}
+	if slices.Contains(m.ProviderTools, CodeExecution) {
+		include += `,"code_interpreter_call.outputs"`
+	}
+	f.set("include", "[%s]", include)
 	f.limit("max_output_tokens", m.MaxOutputTokens)
 	f.sampling(m, "top_p")
 	if a.thinking.effort != "" {

@@ -2,6 +2,7 @@ package door
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"slices"
 	"unicode/utf8"
 
@@ -90,6 +91,12 @@ type writer struct {
 }
 
 func (a *Adapter) encode(span fold.Span) fold.Segment {
+	segment := a.write(span)
+	segment.Seam = a.seam(span)
+	return segment
+}
+
+func (a *Adapter) write(span fold.Span) fold.Segment {
 	w := a.writers.Get().(*writer)
 	if len(span.Reply) > 0 {
 		a.dialect.format.reply(w, span.Reply)
@@ -98,7 +105,7 @@ func (a *Adapter) encode(span fold.Span) fold.Segment {
 	}
 	w.noteUnsent(span)
 	size := len(w.wire)
-	if w.marks != [2]int{} || len(w.holes) > 0 {
+	if w.marks != [2]int{} || w.flags != 0 || len(w.holes) > 0 {
 		w.wire = append(w.wire, w.flags)
 		for _, mark := range w.marks {
 			w.wire = binary.LittleEndian.AppendUint32(w.wire, uint32(mark))
@@ -120,6 +127,9 @@ func (w *writer) raw(json string) { w.wire = append(w.wire, json...) }
 func (w *writer) field(json, text string) {
 	w.wire = rawjson.AppendString(append(w.wire, json...), text)
 }
+
+// verbatim writes an element of a list as its provider sent it.
+func (w *writer) verbatim(element []byte) { w.wire = append(w.next().wire, element...) }
 
 // next starts an element of a list, with a comma unless it is the first.
 func (w *writer) next() *writer {
@@ -186,6 +196,11 @@ func signature(block *fold.Block) string {
 	return string(block.Opaque)
 }
 
+// isList reports whether what a provider attached to a text can go back as a JSON array.
+func isList(attached []byte) bool {
+	return len(attached) > 0 && attached[0] == '[' && utf8.Valid(attached) && json.Valid(attached)
+}
+
 // calls ranges over the calls of a reply.
 type calls []fold.Block
 
@@ -204,7 +219,7 @@ func hasCalls(blocks []fold.Block) bool {
 // withoutTrailingReasoning drops reasoning that led to nothing, which providers refuse.
 func withoutTrailingReasoning(blocks []fold.Block) []fold.Block {
 	for n := len(blocks); n > 0; n-- {
-		if last := &blocks[n-1]; last.Kind == messages.PartCall || last.Kind == messages.PartText && !blank(last.Text) {
+		if blocks[n-1].Says() {
 			return blocks[:n]
 		}
 	}

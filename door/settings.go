@@ -35,7 +35,7 @@ func (o options) namesTool() bool { return o.forcesTool() && o.choice != chooseR
 func (a *Adapter) options(tail Tail, tools Tools) (o options, prompted string, err error) {
 	d := &a.dialect
 	o.without = optionalFields(a.refused.Load())
-	if tail.ToolChoice != chooseNone || len(tools.names) > 0 {
+	if tail.ToolChoice != chooseNone || len(tools.names) > 0 || (tools.wire != "" && !d.providerTools.ignoreChoice) {
 		o.choice = tail.ToolChoice
 	}
 	leftOut := slices.IndexFunc(tools.leftOut, func(tool messages.Omission) bool { return tool.Name == o.choice })
@@ -54,7 +54,7 @@ func (a *Adapter) options(tail Tail, tools Tools) (o options, prompted string, e
 		return o, "", messages.ErrInvalidRequest.Errorf("the schema of the answer: %v", err)
 	}
 	// Many hosts hold the whole reply to the schema, and then the model can call no tool.
-	inField := d.takes(output) && (d.schemaWithTools || len(tools.names) == 0)
+	inField := d.takes(output) && (d.schemaWithTools || tools.wire == "")
 	if inField {
 		o.output = output
 	}

@@ -24,9 +24,10 @@ type Tool struct {
 // Tools is an encoded list of tools. It is immutable. The zero Tools is none.
 type Tools struct {
 	profile fold.Profile
-	wire    string
-	names   []string
-	leftOut []messages.Omission
+	// wire opens a request's list and has our tools. closing has the provider's, and ends the list.
+	wire, closing string
+	names         []string
+	leftOut       []messages.Omission
 	// renamed holds, by tool, the true names of the arguments that the model knows by others.
 	renamed map[string]map[string]string
 }
@@ -35,17 +36,20 @@ type Tools struct {
 func (t Tools) LeftOut() []messages.Omission { return slices.Clone(t.leftOut) }
 
 // Tokens estimates the list's size.
-func (t Tools) Tokens() int { return estimate(len(t.wire)) }
+func (t Tools) Tokens() int { return estimate(len(t.wire) + len(t.closing)) }
 
 // Tools encodes a list of tools, in the order given, with their schemas
-// rewritten to what the provider takes. A tool whose schema cannot be rewritten
+// rewritten to what the provider takes, and adds the provider's own. A tool whose schema cannot be rewritten
 // is in [Tools.LeftOut]. An error is a [messages.ErrInvalid].
 func (a *Adapter) Tools(tools []Tool) (Tools, error) {
-	if len(tools) == 0 {
+	if len(tools) == 0 && a.providerTools == "" {
 		return Tools{}, nil
 	}
 	if err := checkNames(tools); err != nil {
 		return Tools{}, err
+	}
+	if err := a.dialect.providerTools.checkBeside(a.model.ProviderTools, tools); err != nil {
+		return Tools{}, messages.ErrInvalid.Errorf("%v", err)
 	}
 	list := Tools{profile: a.profile, renamed: map[string]map[string]string{}}
 	var wires []string
@@ -70,10 +74,27 @@ func (a *Adapter) Tools(tools []Tool) (Tools, error) {
 	if limit := a.dialect.maxTools; limit > 0 && len(wires) > limit {
 		return Tools{}, messages.ErrInvalid.Errorf("%d tools are over the limit of %d that %s sets", len(wires), limit, a.model.Provider)
 	}
-	if len(wires) > 0 {
-		list.wire = a.layout.openTools + strings.Join(wires, ",") + a.layout.closeTools
+	const opening = `"tools":[`
+	switch ours := a.layout.openOurs + strings.Join(wires, ","); {
+	case len(wires) > 0 && a.providerTools != "":
+		list.wire, list.closing = opening+ours, a.layout.closeOurs+","+a.providerTools+"],"
+	case len(wires) > 0:
+		list.wire, list.closing = opening+ours, a.layout.closeOurs+"],"
+	case a.providerTools != "":
+		list.wire, list.closing = opening, a.providerTools+"],"
 	}
 	return list, nil
+}
+
+// unusable returns what to send of the tools when the model may call none.
+func (a *Adapter) unusable(tools Tools) Tools {
+	switch d := &a.dialect; {
+	case d.noToolChoice, d.providerTools.ignoreChoice && len(tools.names) == 0:
+		return Tools{}
+	case d.providerTools.ignoreChoice:
+		tools.closing = a.layout.closeOurs + "],"
+	}
+	return tools
 }
 
 func checkNames(tools []Tool) error {

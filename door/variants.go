@@ -101,6 +101,7 @@ var families = []family{
 	{relays, named(`gemini`), func(d *dialect) { d.schemas, d.media = geminiChatSchemas, Gemini.dialect().media }},
 	{[]Provider{anyHost}, named(`gemini`), func(d *dialect) { d.needsSignatures, d.bound = true, true }},
 	{[]Provider{Gemini, anyHost}, named(`gemini-[12]\b`), func(d *dialect) { d.needsSignatures, d.schemaWithTools = false, false }},
+	{[]Provider{Gemini}, named(`gemini-[12]\b`), func(d *dialect) { d.providerTools.beforeGemini3() }},
 	{[]Provider{Gemini}, named(`gemini-2\.5`), func(d *dialect) { d.budgetOnly = true }},
 	{[]Provider{Gemini}, named(`gemini-(2\.5-pro|[3-9]|\w+(-lite)?-latest)`), func(d *dialect) { d.alwaysThinks = true }},
 

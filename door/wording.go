@@ -85,6 +85,9 @@ var (
 	bindingText = anyOf(
 		`bound to a different conversation`, "invalid `?(signature|data`? in `?redacted)", `thought.?signature`, `invalid_encrypted_content`,
 		`encrypted.content.*could not be`, `'reasoning' (item|was provided without)`, `items are not persisted`, "thinking`? blocks.*cannot be modified",
+		// These are about the blocks of the provider's own tools.
+		`srvtoolu_`, `server_tool_use`, "invalid `?encrypted_(content|index)", `citation index`, `\.citations\b`, `container.* (expired|not found)`,
+		"no `\\w+` tool was provided", `include_?server_?side_?tool`,
 	)
 	mediaText = anyOf(`image`, `\bpdf\b`, `\bdocument\b`, `media.?type`, `mime.?type`, `multimodal`, `file_data`, `inline_?data`)
 	// permanentText matches the faults of configuration that llama.cpp reports with status 500.

@@ -13,6 +13,8 @@ type Branch struct {
 	changes map[arena.ID]change
 	// generation is the newest entry that changed the prefix of requests.
 	generation arena.ID
+	// refusal is the newest Rebind entry, which gives up all that providers attached to earlier replies.
+	refusal arena.ID
 	// landmarks are the rows, in order, that a walk through summarised history cannot
 	// pass over: those that may be pinned, and those that do not follow the row before.
 	landmarks        []arena.ID
@@ -54,6 +56,9 @@ func (b *Branch) index(r arena.Record) {
 	b.indexed = r.ID
 	if r.Has(arena.Rebinds) {
 		b.generation = r.ID
+	}
+	if r.Type == arena.Rebind {
+		b.refusal = r.ID
 	}
 	if !r.Type.IsRow() {
 		return
@@ -125,6 +130,7 @@ type key struct {
 	first, last arena.ID
 	changed     arena.ID // the newest edit or drop that touches the span
 	unbound     bool     // its reasoning belongs to another prefix
+	disowned    bool     // it was imported, or is older than a refusal
 }
 
 // spanEndingAt returns the key of the span whose last row is given, and whether it is pinned.
@@ -149,6 +155,7 @@ func (b Branch) spanEndingAt(last arena.ID) (k key, pinned bool) {
 	}
 	first := b.log.At(start)
 	k.unbound = first.Has(arena.Signed) && (start < b.generation || first.Has(arena.Unbound))
+	k.disowned = k.unbound && (start < b.refusal || first.Has(arena.Unbound))
 	return k, pinned || first.Type == arena.System
 }
 

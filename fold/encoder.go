@@ -27,6 +27,8 @@ type Profile struct {
 	// Bound says that the provider ties reasoning to all that came before it,
 	// and refuses it after any change to that.
 	Bound bool
+	// LooseBlocks says that the blocks of the provider's own tools are tied to neither the model nor its reasoning.
+	LooseBlocks bool
 }
 
 // Refeed says which earlier reasoning goes back to a model. Whatever the rule,
@@ -48,11 +50,13 @@ type Span struct {
 	// blank, or else it is empty and there are attachments.
 	Input Content
 	// Reply holds the blocks in the provider's order, with at least one that
-	// is a call or text that is not blank.
+	// [Block.Says] something.
 	Reply []Block
 	// Stripped says that the reply may lack opaque parts that the model would
 	// have given it: they were withheld, or it was made elsewhere.
 	Stripped bool
+	// Paused says that the provider meant to go on with the reply.
+	Paused bool
 }
 
 // Content is text with attachments.
@@ -62,6 +66,7 @@ type Content struct {
 }
 
 // Block is one part of a reply. Text is blank only in a block that has Opaque.
+// That of a provider's tool has both: the block as a JSON object, and text to stand in for it.
 type Block struct {
 	Kind messages.PartKind
 	Text string
@@ -96,4 +101,19 @@ type Segment struct {
 	// Reply and Results say that the span is a reply, and that it ends with
 	// tool results. Stripped is the span's. The projection sets all three.
 	Reply, Results, Stripped bool
+	// Seam is nil unless the right bytes depend on the segment's neighbours.
+	Seam *Seam
 }
+
+// Seam is the encoder's record of a reply that leaves work of the provider's tools to the next, or takes it up from the last.
+type Seam struct {
+	// Opens names the calls that have no result in the reply, and Closes the results that have no call.
+	Opens, Closes string
+	// Paused says that the next reply may follow with nothing between.
+	Paused bool
+	// Forms stand in for the segment's own bytes where a neighbour does not fit.
+	Forms [4]Form
+}
+
+// Form is another Wire for a segment, with its Notes.
+type Form struct{ Wire, Notes string }

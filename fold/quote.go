@@ -24,6 +24,11 @@ func Describe(m messages.Message) string {
 		content.Text = "User: " + content.Text
 	case messages.Assistant:
 		content.Text = "Assistant: " + m.Content
+		for _, part := range m.Parts {
+			if part.Kind == messages.PartProvider {
+				content.Text += "\n" + accountOf(part)
+			}
+		}
 		for _, call := range m.ToolCalls {
 			content.Text += "\nCall " + call.ID + ": " + call.Name + " " + call.Arguments
 		}

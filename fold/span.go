@@ -53,9 +53,10 @@ func (b Branch) span(k key, profile Profile) (Span, error) {
 			}
 		}
 	}
-	span := Span{Reply: blocks(reply, calls, profile, k.unbound)}
+	replay := replayOf(reply, profile, k)
+	span := Span{Reply: blocks(reply, calls, replay), Paused: reply.Stop == messages.StopPaused}
 	if reply.Origin != profile.Origin || b.log.At(k.first).Has(arena.Signed|arena.Unbound) {
-		span.Stripped = !slices.ContainsFunc(span.Reply, func(b Block) bool { return len(b.Opaque) > 0 })
+		span.Stripped = !replay.opaque || !slices.ContainsFunc(span.Reply, func(b Block) bool { return len(b.Opaque) > 0 })
 	}
 	return span, nil
 }
@@ -113,69 +114,4 @@ func input(m messages.Message) Content {
 			m.ArchiveRef + ". Its summary:]\n" + m.Summary}
 	}
 	return Content{} // a result without its call
-}
-
-// blocks lays a reply out in the provider's order, with the reasoning that the profile allows.
-func blocks(reply messages.Assistant, calls []Call, profile Profile, unbound bool) []Block {
-	if len(calls) == 0 && blank(reply.Content) {
-		return nil
-	}
-	own := reply.Origin == profile.Origin
-	reasoning := profile.Refeed == RefeedAlways ||
-		(profile.Refeed == RefeedToolCalls && len(calls) > 0) ||
-		(profile.Refeed == RefeedOrigin && own)
-	reasoning = reasoning && !unbound
-	parts := reply.Parts
-	if !reasoning || !own || !partsFit(reply) {
-		parts = plainParts(reply)
-	}
-	out := make([]Block, 0, len(parts))
-	text, thoughts := reply.Content, reply.Reasoning
-	for _, part := range parts {
-		block := Block{Kind: part.Kind, Opaque: part.Opaque}
-		switch part.Kind {
-		case messages.PartText:
-			block.Text, text = text[:part.Size], text[part.Size:]
-		case messages.PartReasoning:
-			block.Text, thoughts = thoughts[:part.Size], thoughts[part.Size:]
-			if !reasoning {
-				continue
-			}
-		case messages.PartCall:
-			block.Call, calls = calls[0], calls[1:]
-		}
-		if part.Kind == messages.PartCall || len(block.Opaque) > 0 || !blank(block.Text) {
-			out = append(out, block)
-		}
-	}
-	return out
-}
-
-func plainParts(reply messages.Assistant) []messages.Part {
-	parts := slices.Repeat([]messages.Part{{Kind: messages.PartCall}}, 2+len(reply.ToolCalls))
-	parts[0] = messages.Part{Kind: messages.PartReasoning, Size: len(reply.Reasoning)}
-	parts[1] = messages.Part{Kind: messages.PartText, Size: len(reply.Content)}
-	return parts
-}
-
-// partsFit reports whether the parts cover the reply exactly. Imported ones may not.
-func partsFit(reply messages.Assistant) bool {
-	text, thoughts, calls := reply.Content, reply.Reasoning, len(reply.ToolCalls)
-	for _, part := range reply.Parts {
-		fits := true
-		switch part.Kind {
-		case messages.PartText:
-			text, fits = skip(text, part.Size)
-		case messages.PartReasoning:
-			thoughts, fits = skip(thoughts, part.Size)
-		case messages.PartCall:
-			calls--
-		default:
-			fits = part.Kind == messages.PartOpaque
-		}
-		if !fits {
-			return false
-		}
-	}
-	return text == "" && thoughts == "" && calls == 0
 }

@@ -15,15 +15,31 @@ type Origin struct {
 	Model    string `cbor:"2,keyasint,omitempty" json:"model"`
 }
 
-// Part is one stretch of a reply, in the provider's order. It holds no text of
-// its own: it takes the next Size bytes of the row's Content or Reasoning, or
-// the row's next tool call.
+// Part is one stretch of a reply, in the provider's order. It takes the next
+// Size bytes of the row's Content or Reasoning, or the row's next tool call,
+// or else it is a call or a result of a tool that the provider ran.
 type Part struct {
 	Kind PartKind `cbor:"1,keyasint" json:"kind"`
 	Size int      `cbor:"2,keyasint,omitempty" json:"size,omitempty"`
 	// Opaque is what the provider attached to the part, such as a signature.
 	// Only the encoder of the row's origin reads it.
 	Opaque []byte `cbor:"3,keyasint,omitempty" json:"opaque,omitempty"`
+	// Tool is the provider's name for the tool of a [PartProvider], and Text the
+	// readable members of its block, which is what other providers are sent. Text is untrusted.
+	Tool string `cbor:"4,keyasint,omitempty" json:"tool,omitempty"`
+	Text string `cbor:"5,keyasint,omitempty" json:"text,omitempty"`
+}
+
+// Citation is a source that a reply draws on. All of its text is untrusted.
+type Citation struct {
+	// URL is empty for a source that has none, such as a file.
+	URL   string `cbor:"1,keyasint,omitempty" json:"url,omitempty"`
+	Title string `cbor:"2,keyasint,omitempty" json:"title,omitempty"`
+	// Quote is what the source says, if the provider gives it.
+	Quote string `cbor:"3,keyasint,omitempty" json:"quote,omitempty"`
+	// Start and End are the byte offsets in the row's Content of what the citation belongs to. Both are zero for the reply as a whole.
+	Start int `cbor:"4,keyasint,omitempty" json:"start"`
+	End   int `cbor:"5,keyasint,omitempty" json:"end"`
 }
 
 // PartKind says what a [Part] covers.
@@ -35,6 +51,7 @@ const (
 	PartReasoning PartKind = "reasoning"
 	PartCall      PartKind = "call"
 	PartOpaque    PartKind = "opaque" // nothing readable, such as redacted reasoning
+	PartProvider  PartKind = "provider_tool"
 )
 
 // Usage counts tokens, in one form for all providers.
@@ -48,6 +65,8 @@ type Usage struct {
 	Reasoning  int64 `cbor:"5,keyasint,omitempty" json:"reasoning"`
 	// Cost is in the currency of the model's prices, and zero without them.
 	Cost float64 `cbor:"6,keyasint,omitempty" json:"cost,omitempty"`
+	// Searches counts the web searches that the provider ran and charges for.
+	Searches int64 `cbor:"7,keyasint,omitempty" json:"searches,omitempty"`
 }
 
 // Add returns the sum of two usages.
@@ -59,18 +78,20 @@ func (u Usage) Add(v Usage) Usage {
 		CacheWrite: u.CacheWrite + v.CacheWrite,
 		Reasoning:  u.Reasoning + v.Reasoning,
 		Cost:       u.Cost + v.Cost,
+		Searches:   u.Searches + v.Searches,
 	}
 }
 
 // Stop says why a reply or a turn ended.
 type Stop string
 
-// Why a reply ended. A turn ends for the same reasons, except StopToolCalls.
+// Why a reply ended. A turn ends for the same reasons, except StopToolCalls and StopPaused.
 const (
 	StopDone      Stop = "done"
 	StopToolCalls Stop = "tool_calls"
 	StopLength    Stop = "length" // cut by the output limit; its calls are not run
 	StopRefusal   Stop = "refusal"
+	StopPaused    Stop = "paused" // the provider broke off a long run of its own tools, and goes on in the next reply
 )
 
 // Why else a turn ends.

@@ -5,6 +5,8 @@
 // The integer CBOR keys are the stored format. A key is never reused.
 package messages
 
+import "slices"
+
 // Message is one transcript row: a [System], [User], [Assistant], [Tool],
 // [Compact] or [Fold], always as a value.
 type Message interface {
@@ -58,8 +60,14 @@ type Assistant struct {
 	Usage     Usage      `cbor:"8,keyasint,omitzero" json:"usage,omitzero"`
 	Stop      Stop       `cbor:"9,keyasint,omitempty" json:"stop,omitempty"`
 	// Parts gives the order in which the provider produced the reply. It is
-	// present only if the provider attached something that it wants back.
-	Parts []Part `cbor:"10,keyasint,omitempty" json:"parts,omitempty"`
+	// present only if the provider ran a tool, or attached something that it wants back.
+	Parts     []Part     `cbor:"10,keyasint,omitempty" json:"parts,omitempty"`
+	Citations []Citation `cbor:"11,keyasint,omitempty" json:"citations,omitempty"`
+}
+
+// UsedProviderTools reports whether the provider ran a tool of its own for the reply.
+func (m Assistant) UsedProviderTools() bool {
+	return slices.ContainsFunc(m.Parts, func(part Part) bool { return part.Kind == PartProvider })
 }
 
 // Tool is the result of one tool call.

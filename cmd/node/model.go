@@ -21,24 +21,25 @@ import (
 
 // modelFlags say which model to call, and how.
 type modelFlags struct {
-	Provider        string        `placeholder:"NAME" help:"One of ${providers}."`
-	Model           string        `placeholder:"NAME" help:"The provider's name for the model."`
-	BaseURL         string        `name:"base-url" placeholder:"URL" help:"The provider's address, as its own SDK takes it."`
-	System          *string       `placeholder:"TEXT" help:"System prompt."`
-	ContextWindow   *int          `placeholder:"TOKENS" help:"The model's window (default, or 0: the model's own)."`
-	MaxOutputTokens int           `placeholder:"TOKENS" help:"Limit on one reply, reasoning included."`
-	Effort          string        `placeholder:"WORD" help:"How hard to reason, in the provider's word: none, low, high…"`
-	ThinkingBudget  int           `placeholder:"TOKENS" help:"Tokens of reasoning, in place of --effort."`
-	Refeed          string        `placeholder:"RULE" enum:"never,tool-calls,always,origin," default:"" help:"Which earlier reasoning goes back: never, tool-calls, always or origin."`
-	Temperature     *float64      `placeholder:"NUMBER" help:"Sampling temperature (default: the provider's)."`
-	TopP            *float64      `name:"top-p" placeholder:"SHARE" help:"Nucleus sampling, from 0 to 1 (default: the provider's)."`
-	TextOnly        bool          `help:"Describe images and PDFs to the model instead of sending them."`
-	Prices          string        `placeholder:"IN,OUT[,READ[,WRITE]]" help:"Per million tokens of input, output, cache reads and cache writes; or free."`
-	Header          []string      `sep:"none" placeholder:"'NAME: VALUE'" help:"HTTP header for each request to the provider. Repeatable."`
-	ExtraBody       string        `placeholder:"JSON" help:"Object to merge into each request's body."`
-	MaxAttempts     int           `placeholder:"N" default:"4" help:"Requests for one reply, retries included (default: 4)."`
-	RateLimitWait   time.Duration `placeholder:"TIME" default:"15m" help:"Longest that one reply waits for a rate limit (default: 15m)."`
-	IdleTimeout     time.Duration `placeholder:"TIME" default:"10m" help:"Retry a reply that makes no progress for this long (default: 10m)."`
+	Provider        string              `placeholder:"NAME" help:"One of ${providers}."`
+	Model           string              `placeholder:"NAME" help:"The provider's name for the model."`
+	BaseURL         string              `name:"base-url" placeholder:"URL" help:"The provider's address, as its own SDK takes it."`
+	System          *string             `placeholder:"TEXT" help:"System prompt."`
+	ContextWindow   *int                `placeholder:"TOKENS" help:"The model's window (default, or 0: the model's own)."`
+	MaxOutputTokens int                 `placeholder:"TOKENS" help:"Limit on one reply, reasoning included."`
+	Effort          string              `placeholder:"WORD" help:"How hard to reason, in the provider's word: none, low, high…"`
+	ThinkingBudget  int                 `placeholder:"TOKENS" help:"Tokens of reasoning, in place of --effort."`
+	Refeed          string              `placeholder:"RULE" enum:"never,tool-calls,always,origin," default:"" help:"Which earlier reasoning goes back: never, tool-calls, always or origin."`
+	Temperature     *float64            `placeholder:"NUMBER" help:"Sampling temperature (default: the provider's)."`
+	TopP            *float64            `name:"top-p" placeholder:"SHARE" help:"Nucleus sampling, from 0 to 1 (default: the provider's)."`
+	TextOnly        bool                `help:"Describe images and PDFs to the model instead of sending them."`
+	ProviderTool    []door.ProviderTool `placeholder:"NAME" help:"Tool for the provider to run itself: web_search, web_fetch or code_execution. Repeatable."`
+	Prices          string              `placeholder:"IN,OUT[,READ[,WRITE[,SEARCH]]]" help:"Per million tokens of input, output, cache reads and cache writes, and per thousand searches; or free."`
+	Header          []string            `sep:"none" placeholder:"'NAME: VALUE'" help:"HTTP header for each request to the provider. Repeatable."`
+	ExtraBody       string              `placeholder:"JSON" help:"Object to merge into each request's body."`
+	MaxAttempts     int                 `placeholder:"N" default:"4" help:"Requests for one reply, retries included (default: 4)."`
+	RateLimitWait   time.Duration       `placeholder:"TIME" default:"15m" help:"Longest that one reply waits for a rate limit (default: 15m)."`
+	IdleTimeout     time.Duration       `placeholder:"TIME" default:"10m" help:"Retry a reply that makes no progress for this long (default: 10m)."`
 
 	// These are Prices, Header and ExtraBody, parsed.
 	prices  door.Prices
@@ -101,10 +102,10 @@ func parsePrices(text string) (door.Prices, error) {
 		return door.Prices{Free: true}, nil
 	}
 	var prices door.Prices
-	fields := []*float64{&prices.Input, &prices.Output, &prices.CacheRead, &prices.CacheWrite}
+	fields := []*float64{&prices.Input, &prices.Output, &prices.CacheRead, &prices.CacheWrite, &prices.Search}
 	numbers := strings.Split(text, ",")
 	if len(numbers) < 2 || len(numbers) > len(fields) {
-		return prices, errors.New("--prices takes those of input and output, and perhaps of a cache read and a cache write, such as 3,15,0.3; or the word free")
+		return prices, errors.New("--prices takes those of input and output, and perhaps of a cache read, a cache write and a search, such as 3,15,0.3; or the word free")
 	}
 	for i, number := range numbers {
 		price, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
@@ -147,7 +148,7 @@ func (f *modelFlags) model(last actors.Status) (door.Model, error) {
 		Provider: provider, Name: cmp.Or(f.Model, last.Model.Model), Key: door.StaticKey(key), BaseURL: cmp.Or(f.BaseURL, last.BaseURL),
 		ContextWindow: window, MaxOutputTokens: f.MaxOutputTokens, TextOnly: f.TextOnly, Prices: f.prices,
 		Effort: f.Effort, ThinkingBudget: f.ThinkingBudget, Refeed: fold.Refeed(f.Refeed),
-		Temperature: f.Temperature, TopP: f.TopP, Headers: f.headers, Extra: f.extra,
+		Temperature: f.Temperature, TopP: f.TopP, Headers: f.headers, Extra: f.extra, ProviderTools: f.ProviderTool,
 		MaxAttempts: f.MaxAttempts, RateLimitWait: f.RateLimitWait, IdleTimeout: f.IdleTimeout,
 	}
 	if model.Provider == "" || model.Name == "" {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -52,6 +53,7 @@ func (v *view) row(row messages.Message) {
 	switch row := row.(type) {
 	case messages.Assistant:
 		v.endLine()
+		v.providerWork(row)
 		if row.Stop == messages.StopLength {
 			v.note(yellow, "the reply was cut at the output limit")
 		}
@@ -65,6 +67,22 @@ func (v *view) row(row messages.Message) {
 		v.note(dim, "%s left the context for a summary", count(int(row.DroppedCount), "row"))
 	case messages.Fold:
 		v.note(dim, "%s of subtask %s folded into a summary", count(int(row.DroppedCount), "row"), oneLine(row.SubtaskID, 60))
+	}
+}
+
+// providerWork shows what the provider's own tools did for a reply, and each of its sources once.
+func (v *view) providerWork(reply messages.Assistant) {
+	for _, part := range reply.Parts {
+		if part.Kind == messages.PartProvider {
+			v.note(dim, "· %s", oneLine(part.Tool+" "+part.Text, 160))
+		}
+	}
+	shown := map[string]bool{}
+	for _, source := range reply.Citations {
+		if key := cmp.Or(source.URL, source.Title); !shown[key] {
+			shown[key] = true
+			v.note(plain, "[%d] %s", len(shown), oneLine(oneLine(source.Title, 100)+" "+source.URL, 2000))
+		}
 	}
 }
 

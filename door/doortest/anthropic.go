@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -30,6 +31,7 @@ type anthropicReading struct {
 	digest      hash.Hash // of all that has been read, when signatures are bound to it
 	turnPrefix  string    // the digest where the newest assistant turn began
 	dropUnbound bool
+	found       []string // the addresses that searches have found so far
 }
 
 func readAnthropic(base *reading, body *value) {
@@ -123,7 +125,14 @@ func (r *anthropicReading) outputSchema(schema *value) {
 }
 
 func (r *anthropicReading) tool(tool *value) {
-	r.addTool(r.toolName(tool))
+	if kind, _, isDated := strings.Cut(tool.text("type"), "_20"); isDated {
+		r.declareProviderTool(kind, map[string]string{WebSearch: WebSearch, WebFetch: WebFetch, CodeExecution: CodeExecution})
+	} else {
+		r.addTool(r.toolName(tool))
+	}
+	if name := tool.text("name"); slices.Contains(r.Tools, name) && slices.Contains(r.ProviderTools, name) {
+		r.refuse("tool %q is declared twice", name)
+	}
 	if kind := tool.text("type"); (kind == "" || kind == "custom") && tool.text("input_schema", "type") != "object" {
 		r.refuse(`input_schema is required, with the type "object"`)
 	}
@@ -138,11 +147,15 @@ func (r *anthropicReading) message(message *value) {
 	if role != roleUser && role != roleAssistant {
 		r.refuse("unknown role %q", role)
 	}
-	if role == roleAssistant && r.Last().Role != roleAssistant {
+	if role == roleAssistant && (r.Last().Role != roleAssistant || r.paused) {
 		r.turnPrefix = string(r.digest.Sum(nil))
+	}
+	if role == roleAssistant && !strings.HasSuffix(firstOf(message.get("content")).text("type"), "_tool_result") {
+		r.requireRunsFinished()
 	}
 	r.eachPart(message, "content", "text", func(block *value) {
 		var m *Message
+		r.paused = false
 		if role == roleAssistant {
 			m = r.assistantBlock(block)
 		} else {
@@ -154,6 +167,9 @@ func (r *anthropicReading) message(message *value) {
 }
 
 func (r *anthropicReading) userBlock(first int, block *value) *Message {
+	if block.text("type") != "tool_result" {
+		r.requireRunsFinished()
+	}
 	switch block.text("type") {
 	case "image", "document":
 		return r.userMedia(first, r.source(block))
@@ -194,8 +210,9 @@ func (r *anthropicReading) assistantBlock(block *value) *Message {
 	case kind == "thinking" || kind == "redacted_thinking":
 		r.thinking(m, block)
 	case kind == "server_tool_use" || kind == "mcp_tool_use" || strings.HasSuffix(kind, "_tool_result"):
-		// The provider ran these itself, so they need no answer.
+		r.serverBlock(m, block)
 	default:
+		r.citations(block)
 		m.Text += r.text(block)
 	}
 	return m
@@ -297,6 +314,9 @@ func writeAnthropic(s *stream) {
 		s.event("content_block_stop", `"index":%d`, index)
 		index++
 	}
+	for _, run := range s.request.pending {
+		block(s.request.issue(anthropicResult(run.id, Run{Tool: run.tool})), func() {})
+	}
 	if s.Signature != "" {
 		s.signThinking()
 		s.request.remember("bound", s.Signature, s.request.prefix)
@@ -305,8 +325,25 @@ func writeAnthropic(s *stream) {
 			delta("signature_delta", "signature")(quote(s.Signature))
 		})
 	}
+	for _, run := range s.Runs {
+		id := "srvtoolu_" + s.request.issuer.id()
+		start, input := anthropicCall(id, run)
+		s.request.issue(strings.TrimSuffix(start, "{}}") + input + "}")
+		block(start, func() { s.pieces(input, delta("input_json_delta", "partial_json")) })
+		if !run.Pending {
+			block(s.request.issue(anthropicResult(id, run)), func() {})
+		}
+	}
+	sources := s.sources()
 	for _, text := range s.Blocks {
-		block(`{"type":"text","text":""}`, func() { s.pieces(text, delta("text_delta", "text")) })
+		block(`{"type":"text","text":""}`, func() {
+			for _, source := range sources {
+				const citation = `{"type":"web_search_result_location","cited_text":"","url":%s,"title":%s,"encrypted_index":"sealed"}`
+				delta("citations_delta", "citation")(s.request.issue(fmt.Sprintf(citation, quote(source.URL), quote(source.Title))))
+			}
+			s.pieces(text, delta("text_delta", "text"))
+		})
+		sources = nil
 	}
 	reason := "end_turn"
 	for _, call := range s.Calls {
@@ -327,9 +364,11 @@ func writeAnthropic(s *stream) {
 		reason = "refusal"
 	case Abandoned:
 		reason = "error"
+	case Pause:
+		reason = "pause_turn"
 	}
 	s.event("message_delta", `"delta":{"stop_reason":%q,"stop_sequence":null},"usage":{%s,"output_tokens":%d,`+
-		`"output_tokens_details":{"thinking_tokens":%d}}`, reason, input, u.Output, u.Reasoning)
+		`"output_tokens_details":{"thinking_tokens":%d},"server_tool_use":{"web_search_requests":%d}}`, reason, input, u.Output, u.Reasoning, s.searches())
 	s.event("message_stop", "")
 }
 

@@ -41,7 +41,16 @@ func readGemini(base *reading, body *value) {
 	if system := body.get("systemInstruction"); system != nil {
 		r.each(system, "parts", func(part *value) { r.addSystem(r.nonBlank(part, "text")) })
 	}
-	r.eachOptional(body, "tools", func(tool *value) { r.eachOptional(tool, "functionDeclarations", r.declaration) })
+	r.eachOptional(body, "tools", func(tool *value) {
+		r.eachOptional(tool, "functionDeclarations", r.declaration)
+		for _, member := range tool.children {
+			r.declareProviderTool(member.key, map[string]string{"googleSearch": WebSearch, "urlContext": WebFetch, "codeExecution": CodeExecution})
+		}
+	})
+	r.showsRuns = body.get("toolConfig", "includeServerSideToolInvocations").isTrue()
+	if len(r.Tools) > 0 && len(r.ProviderTools) > 0 && !r.showsRuns && !strings.Contains(r.Path, "/publishers/") {
+		r.refuse("Please enable tool_config.include_server_side_tool_invocations to use Built-in tools with Function calling.")
+	}
 	if choice := body.get("toolConfig", "functionCallingConfig"); choice.get("mode") != nil {
 		mode, name := strings.ToLower(choice.text("mode")), ""
 		if allowed := choice.get("allowedFunctionNames").items(); mode == "any" && len(allowed) == 1 {
@@ -123,7 +132,9 @@ func (r *geminiReading) content(part *value, kinds ...string) (key string) {
 
 func (r *geminiReading) modelPart(m *Message, part *value) {
 	signature, signed := part.text("thoughtSignature"), ""
-	switch r.content(part, "text", "functionCall", "inlineData", "executableCode", "codeExecutionResult") {
+	switch r.content(part, "text", "functionCall", "inlineData", "executableCode", "codeExecutionResult", "toolCall", "toolResponse") {
+	case "executableCode", "codeExecutionResult", "toolCall", "toolResponse":
+		r.providerBlock(m, part)
 	case "text":
 		if signed = r.present(part, "text"); signature == "" {
 			r.nonBlank(part, "text")
@@ -228,6 +239,11 @@ func writeGemini(s *stream) {
 	}
 
 	s.pieces(s.Reasoning, func(piece string) { partial(`{"text":` + piece + `,"thought":true}`) })
+	for _, run := range s.Runs {
+		for _, part := range s.geminiRun(run) {
+			partial(s.request.issue(part))
+		}
+	}
 	for _, text := range s.Blocks {
 		if text == "" {
 			partial(`{"text":""}`)
@@ -259,7 +275,7 @@ func writeGemini(s *stream) {
 		reason = "OTHER"
 	}
 	u := s.Usage
-	send(`{"text":""`+signature("")+"}", `,"finishReason":`+quote(reason),
+	send(`{"text":""`+signature("")+"}", `,"finishReason":`+quote(reason)+s.geminiGrounding(),
 		geminiCount("candidates", u.Output-u.Reasoning)+geminiCount("total", u.Input+u.Output)+
 			geminiCount("cachedContent", u.CacheRead)+geminiCount("thoughts", u.Reasoning))
 }

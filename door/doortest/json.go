@@ -171,3 +171,11 @@ func quote(s string) string {
 	quoted, _ := json.Marshal(s) // a string always encodes
 	return string(quoted)
 }
+
+// firstOf returns the first element of an array, or nil.
+func firstOf(list *value) *value {
+	if items := list.items(); len(items) > 0 {
+		return items[0]
+	}
+	return nil
+}

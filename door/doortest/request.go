@@ -29,6 +29,8 @@ type Request struct {
 
 	System string   // all system text, with a blank line between blocks
 	Tools  []string // the names of the tools offered
+	// ProviderTools are those that the provider is asked to run itself.
+	ProviderTools []string
 	// ToolChoice is "" when unset, "auto", "none", "required", or the name of the forced tool.
 	ToolChoice string
 	Schema     json.RawMessage // the JSON Schema asked of the answer, if any
@@ -51,10 +53,12 @@ type Message struct {
 	Reasoning  string
 	Signatures []string // signatures and encrypted reasoning, in order
 	Calls      []Call
-	CallID     string // the call that a result answers
-	IsError    bool   // only Anthropic and Gemini can say so
-	Media      []Media
-	Marked     bool // carries a cache mark
+	// ProviderBlocks are the calls and results of the provider's own tools, as JSON.
+	ProviderBlocks []string
+	CallID         string // the call that a result answers
+	IsError        bool   // only Anthropic and Gemini can say so
+	Media          []Media
+	Marked         bool // carries a cache mark
 }
 
 // Media is an image or a document.
@@ -94,8 +98,10 @@ func (r Request) Last() Message {
 func (r Request) clone() Request {
 	r.Header, r.Body, r.Schema = r.Header.Clone(), slices.Clone(r.Body), slices.Clone(r.Schema)
 	r.Tools, r.Messages = slices.Clone(r.Tools), slices.Clone(r.Messages)
+	r.ProviderTools = slices.Clone(r.ProviderTools)
 	for i := range r.Messages {
 		m := &r.Messages[i]
+		m.ProviderBlocks = slices.Clone(m.ProviderBlocks)
 		m.Signatures, m.Calls, m.Media = slices.Clone(m.Signatures), slices.Clone(m.Calls), slices.Clone(m.Media)
 		for j := range m.Media {
 			m.Media[j].Data = slices.Clone(m.Media[j].Data)

@@ -38,6 +38,7 @@ func readResponses(base *reading, body *value) {
 			r.addTool(r.toolName(tool))
 			r.openAIToolSchema(tool.get("parameters"))
 		}
+		r.declareProviderTool(tool.text("type"), map[string]string{"web_search": WebSearch, "code_interpreter": CodeExecution})
 	})
 	if choice := body.get("tool_choice"); choice != nil {
 		r.chooseTool(choice.text(), choice.text("name"))
@@ -81,7 +82,7 @@ func (r *responsesReading) item(item *value) {
 	case "function_call_output":
 		r.output(item)
 	case "web_search_call", "code_interpreter_call", "mcp_call":
-		r.continued(roleAssistant)
+		r.providerBlock(r.continued(roleAssistant), item)
 	default:
 		r.refuse("unknown item type %q", kind)
 	}
@@ -195,8 +196,13 @@ func writeResponses(base *stream) {
 	if s.Signature != "" {
 		s.reasoning()
 	}
+	for _, run := range s.Runs {
+		s.run(run)
+	}
+	sources := s.sources()
 	for _, text := range s.Blocks {
-		s.message(text)
+		s.message(text, sources)
+		sources = nil
 	}
 	for _, call := range s.Calls {
 		s.call(call)
@@ -270,8 +276,8 @@ func (s *responsesStream) reasoning() {
 	s.request.remember("reasoning item", s.leader)
 }
 
-func (s *responsesStream) message(text string) {
-	kind, field, extra, phase := "output_text", "text", `,"annotations":[]`, "final_answer"
+func (s *responsesStream) message(text string, sources []Source) {
+	kind, field, extra, phase := "output_text", "text", `,"annotations":`+responsesAnnotations(text, sources), "final_answer"
 	if s.Stop == Refusal {
 		kind, field, extra = "refusal", "refusal", ""
 	}

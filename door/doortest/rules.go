@@ -31,8 +31,11 @@ type reading struct {
 	broken     string
 	brokenKind ErrorKind
 
-	prefix    string // Anthropic: the digest that a new signature is bound to
-	omitUsage bool   // Chat: the client did not ask for usage
+	prefix    string       // Anthropic: the digest that a new signature is bound to
+	omitUsage bool         // Chat: the client did not ask for usage
+	showsRuns bool         // Gemini: the client asked to be shown searches and fetches
+	pending   []pendingRun // Anthropic
+	paused    bool         // Anthropic: the request ends in the work of the provider's tools
 }
 
 func (r *reading) refuse(format string, args ...any) { r.refuseAs(Invalid, format, args...) }
@@ -295,7 +298,7 @@ func (r *reading) checkHistory() {
 		}
 	}
 	requireAnswered()
-	if r.Last().Role == roleAssistant {
+	if r.Last().Role == roleAssistant && !r.paused {
 		r.refuse("the conversation must not end with an assistant message")
 	}
 }

@@ -29,7 +29,7 @@ func Use(tool, arguments string) Reply {
 	return Reply{Calls: []Call{{Name: tool, Arguments: arguments}}}
 }
 
-// Reply is one answer, streamed as reasoning, then text, then calls.
+// Reply is one answer, streamed as reasoning, then the provider's own tools, then text, then calls.
 // The zero Reply ends normally with no content, which Quire takes for a failed attempt.
 type Reply struct {
 	Text   string
@@ -42,6 +42,7 @@ type Reply struct {
 	// in the same format and for the same model.
 	Signature string
 
+	Runs  []Run
 	Calls []Call
 	Stop  Stop
 	Usage Usage
@@ -64,6 +65,7 @@ const (
 	Length             // the output limit
 	Refusal
 	Abandoned // the server gave up, and says so only in its stop reason
+	Pause     // Anthropic means to go on. In the other formats this is Normal.
 )
 
 // Usage is the token count that a reply reports, converted to each format's own sums.

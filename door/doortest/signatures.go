@@ -12,7 +12,7 @@ import (
 type issuer struct {
 	tag    string // sets this server's ids apart from another's in the same history
 	serial atomic.Int64
-	facts  sync.Map // of [sha256.Size]byte
+	facts  sync.Map // of [sha256.Size]byte, and of strings for whole blocks
 }
 
 func newIssuer() *issuer { return &issuer{tag: rand.Text()[:8]} }

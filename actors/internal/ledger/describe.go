@@ -79,7 +79,7 @@ func rowDetail(log arena.View, r arena.Record) (string, error) {
 		for _, call := range row.ToolCalls {
 			w = append(w, call.ID+":"+call.Name)
 		}
-		w.addIf(row.Stop == messages.StopLength || row.Stop == messages.StopRefusal, "stop=%s", row.Stop)
+		w.addIf(row.Stop == messages.StopLength || row.Stop == messages.StopRefusal || row.Stop == messages.StopPaused, "stop=%s", row.Stop)
 	case messages.Tool:
 		w.addIf(r.Ref != 0, "for=%s", row.CallID)
 		w.addIf(r.Ref == 0, "orphan")

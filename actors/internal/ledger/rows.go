@@ -89,6 +89,9 @@ func (l *Ledger) AddReply(reply messages.Assistant, asking Asking) error {
 		links.Flags |= flagIf(arena.Unbound, r.Has(arena.Rebinds))
 	}
 	reply.Header, reply.ToolCalls = l.newHeader(), l.uniqueCalls(reply.ToolCalls)
+	if reply.UsedProviderTools() {
+		asking.Estimate = 0 // the usage is that of several passes, and so calibrates nothing
+	}
 	_, err := l.appendReply(storedReply{reply, replyExtras{Estimate: asking.Estimate}}, links)
 	return err
 }
@@ -150,18 +153,22 @@ func (l *Ledger) reachBack(n int) arena.ID {
 	return log.SpanStart(row)
 }
 
-// HoldsUntrusted reports whether any input or tool result in a log is untrusted, or has a file that is.
+// HoldsUntrusted reports whether any input or tool result in a log is untrusted, or has a file that is,
+// or whether a provider has run a tool of its own.
 func HoldsUntrusted(log arena.View) (bool, error) { return HoldsUntrustedAfter(log, 0) }
 
 // HoldsUntrustedAfter is [HoldsUntrusted] for the rows after an entry.
 func HoldsUntrustedAfter(log arena.View, entry arena.ID) (bool, error) {
 	for r := range log.After(entry) {
-		if r.Type != arena.User && r.Type != arena.Tool {
+		if r.Type != arena.User && r.Type != arena.Tool && !r.Has(arena.Signed) {
 			continue
 		}
 		row, err := log.Message(r.ID)
 		if err != nil {
 			return false, err
+		}
+		if reply, ok := row.(messages.Assistant); ok && reply.UsedProviderTools() {
+			return true, nil
 		}
 		if trustOf(row).Untrusted() || slices.ContainsFunc(messages.Attachments(row), messages.Attachment.Untrusted) {
 			return true, nil

@@ -23,7 +23,7 @@ type Turn struct {
 
 	// Inputs counts the turn's user rows.
 	Inputs uint16
-	// Unread says that there are rows which the model has yet to reply to.
+	// Unread says that there are rows which the model has yet to reply to, or that it has paused.
 	Unread bool
 	// Answer is the last reply, or the summary of a compaction turn. Stop and Usage are that reply's.
 	Answer arena.ID
@@ -78,7 +78,7 @@ func applyReply(s *State, log arena.View, r arena.Record) error {
 
 	t := s.Turn
 	t.Answer, t.Stop, t.Usage = r.ID, reply.Stop, reply.Usage
-	t.Unread, t.Resumes = false, 0
+	t.Unread, t.Resumes = reply.Stop == messages.StopPaused, 0
 	t.Spent = t.Spent.Add(Spending{Steps: 1, Usage: reply.Usage})
 	t.Remedies = Remedies{Fallback: t.Remedies.Fallback, SummaryFailed: t.Remedies.SummaryFailed, PlainSummaries: t.Remedies.PlainSummaries}
 

@@ -91,8 +91,8 @@ func WithText(row messages.Message, text string) messages.Message {
 		row.Content = text
 		return row
 	case messages.Assistant:
-		// Its reasoning and what was signed are of what it no longer says.
-		row.Content, row.Reasoning, row.Parts = text, "", nil
+		// Its reasoning, its sources and what was signed are of what it no longer says.
+		row.Content, row.Reasoning, row.Parts, row.Citations = text, "", nil, nil
 		return row
 	case messages.Tool:
 		row.Summary, row.Output, row.Note = text, nil, "" // or the old text could still be read in full

@@ -45,7 +45,7 @@ func (m *Machine) askForSummary(next material) {
 	words := min(max(m.state.Lessons.Calibration.Estimate(m.state.Window())/16, minWords), maxWords)
 	tail := door.Tail{Instruction: fmt.Sprintf(summaryInstruction, words)}
 	if m.canSummariseWhole(next) {
-		if len(next.agent.Tools) > 0 {
+		if len(next.agent.Tools) > 0 || next.prompt.Tools().Tokens() > 0 { // the provider may have its own
 			tail.ToolChoice = "none"
 		}
 		// With the session's own prompt, the provider's cache serves nearly all of this request.
@@ -128,7 +128,7 @@ func (m *Machine) usePlainSummaries() {
 func (m *Machine) takeSummary(reply messages.Assistant) {
 	m.ledger.Spend(reply.Usage)
 	s, text := m.summary, strings.TrimSpace(reply.Content)
-	isMissing := text == "" || len(reply.ToolCalls) > 0
+	isMissing := text == "" || len(reply.ToolCalls) > 0 || reply.Stop == messages.StopPaused
 	switch {
 	case isMissing && !s.inPieces:
 		m.usePlainSummaries()

@@ -6,6 +6,8 @@ import "github.com/quire/quire/messages"
 type anthropicFields struct {
 	kind, text, thinking, signature, data []byte
 	id, name, input, arguments, stop      []byte
+	citation, citations                   []byte
+	whole                                 []byte // of a block
 }
 
 func (p *Parser) anthropic() {
@@ -20,8 +22,11 @@ func (p *Parser) anthropic() {
 			kind = p.json.Escaped()
 		case "index":
 			index = p.json.Count()
-		case "delta", "content_block":
+		case "delta":
 			p.anthropicFields(&f)
+		case "content_block":
+			f.whole = p.json.Value()
+			p.inner(f.whole, func() { p.anthropicFields(&f) })
 		case "usage":
 			p.anthropicUsage()
 		case "message":
@@ -72,6 +77,10 @@ func (p *Parser) anthropicFields(f *anthropicFields) {
 			f.name = p.json.Escaped()
 		case "input":
 			f.input = p.json.Value()
+		case "citation":
+			f.citation = p.json.Value()
+		case "citations":
+			f.citations = p.json.Value()
 		case "stop_reason":
 			f.stop = p.json.Escaped()
 		}
@@ -81,7 +90,12 @@ func (p *Parser) anthropicFields(f *anthropicFields) {
 func (p *Parser) anthropicBlock(index int64, f *anthropicFields) {
 	switch string(f.kind) {
 	case "text":
-		p.begin(messages.PartText, index)
+		text := p.begin(messages.PartText, index)
+		p.inner(f.citations, func() {
+			for range p.json.Elements {
+				p.anthropicCitation(text, p.json.Value())
+			}
+		})
 		p.write(messages.PartText, f.text)
 	case "thinking":
 		p.attach(p.begin(messages.PartReasoning, index), f.signature)
@@ -93,20 +107,22 @@ func (p *Parser) anthropicBlock(index int64, f *anthropicFields) {
 		p.identify(call, f.id, f.name)
 		p.setArguments(call, f.input)
 	default:
-		p.progressed = true // the server is running a tool of its own
+		p.anthropicProviderBlock(index, f)
 	}
 }
 
 func (p *Parser) anthropicDelta(index int64, f *anthropicFields) {
 	p.write(messages.PartText, f.text)
 	p.write(messages.PartReasoning, f.thinking)
-	if len(f.arguments) == 0 && len(f.signature) == 0 {
+	if len(f.arguments) == 0 && len(f.signature) == 0 && len(f.citation) == 0 {
 		return
 	}
 	switch block := p.find(index); {
 	case block == nil:
 		p.progressed = true
-	case block.kind == messages.PartCall:
+	case len(f.citation) > 0:
+		p.anthropicCitation(block, f.citation)
+	case block.kind == messages.PartCall || block.kind == messages.PartProvider:
 		p.addArguments(block, f.arguments)
 	case block.kind == messages.PartReasoning:
 		p.attach(block, f.signature)
@@ -129,6 +145,12 @@ func (p *Parser) anthropicUsage() {
 			u.CacheWrite = p.json.Count()
 		case "output_tokens":
 			u.Output = p.json.Count()
+		case "server_tool_use":
+			for key := range p.json.Members {
+				if string(key) == "web_search_requests" {
+					p.searches = p.json.Count()
+				}
+			}
 		case "output_tokens_details":
 			for key := range p.json.Members {
 				if string(key) == "thinking_tokens" {

@@ -21,6 +21,7 @@ type ending int
 const (
 	unended   ending = iota
 	finished         // and any reason that is not known to be bad
+	paused           // the provider stopped running its own tools for now
 	calling          // the reply is said to hold tool calls
 	botched          // the model made a call that the provider withheld
 	abandoned        // the server failed in mid-reply
@@ -37,7 +38,7 @@ var endingWords = []struct {
 	{botched, regexp.MustCompile(`(?i)(malformed|unexpected|invalid|too_?many).*(call|tool)`)},
 	{filled, regexp.MustCompile(`(?i)context`)},
 	{abandoned, regexp.MustCompile(`(?i)(time|rate)_?limit`)},
-	{cut, regexp.MustCompile(`(?i)length|max.*token|limit|truncat|pause|continu|repetition`)},
+	{cut, regexp.MustCompile(`(?i)length|max.*token|limit|truncat|continu|repetition`)},
 	{refused, regexp.MustCompile(`(?i)filter|safety|sensitive|guardrail|moderat|refus|block|blacklist|prohibit|recitation|spii|policy|violat|censor|toxic|^language$`)},
 	{abandoned, regexp.MustCompile(`(?i)error|fail|exception|abort|cancel|timed?_?out|interrupt|incomplete|insufficient|exhaust|overload|` +
 		`unavailable|capacity|disconnect|preempt|malformed|(^|_)other$`)},
@@ -51,6 +52,8 @@ func endingOf(reason []byte) ending {
 		return finished
 	case "tool_calls", "tool_use", "function_call":
 		return calling
+	case "pause_turn":
+		return paused
 	}
 	for _, words := range endingWords {
 		if words.stems.Match(reason) {
@@ -90,7 +93,7 @@ func (r *reply) verdict() error {
 		return fmt.Errorf("%w, with the reason %q", ErrAbandoned, r.reason)
 	case r.ending == botched && r.calls == 0:
 		return fmt.Errorf("%w: the model made a tool call that could not be delivered (%s)", ErrAbandoned, r.reason)
-	case r.ending > abandoned || r.declined:
+	case r.ending > abandoned || r.declined, r.ending == paused && r.ranProviderTools():
 		return nil
 	case empty:
 		return ErrEmpty

@@ -33,10 +33,15 @@ func (p *Parser) geminiCandidate() {
 			for key := range p.json.Members {
 				if string(key) == "parts" {
 					for range p.json.Elements {
-						p.geminiPart()
+						part := p.json.Value()
+						p.inner(part, func() { p.geminiPart(part) })
 					}
 				}
 			}
+		case "groundingMetadata":
+			p.geminiGrounding(p.json.Value())
+		case "urlContextMetadata":
+			p.geminiFetches(p.json.Value())
 		case "finishReason":
 			reason = p.json.Escaped()
 		}
@@ -47,8 +52,8 @@ func (p *Parser) geminiCandidate() {
 	p.stop(reason)
 }
 
-func (p *Parser) geminiPart() {
-	var text, signature, call []byte
+func (p *Parser) geminiPart(whole []byte) {
+	var text, signature, call, providers []byte
 	kind := messages.PartText
 	for key := range p.json.Members {
 		switch string(key) {
@@ -64,8 +69,11 @@ func (p *Parser) geminiPart() {
 			if !p.json.Null() {
 				call = p.json.Value()
 			}
-		case "executableCode", "codeExecutionResult":
-			p.progressed = true
+		case "executableCode", "codeExecutionResult", "toolCall", "toolResponse", "inlineData":
+			// An image is kept if it is the output of code.
+			if !p.json.Null() && (string(key) != "inlineData" || p.ranProviderTools()) {
+				providers = key
+			}
 		}
 	}
 	switch {
@@ -73,6 +81,8 @@ func (p *Parser) geminiPart() {
 		part := p.begin(messages.PartCall, noIndex)
 		p.attach(part, signature)
 		p.inner(call, func() { p.geminiCall(part) })
+	case providers != nil:
+		p.geminiProviderPart(string(providers), whole)
 	case len(signature) > 0 && text == nil:
 		p.attach(p.begin(messages.PartOpaque, noIndex), signature)
 	case len(signature) > 0:

@@ -83,9 +83,10 @@ type Parser struct {
 
 	closed bool // the event that ends the stream has come
 
-	uncached int64    // Anthropic: input tokens that the cache did not touch
-	details  []detail // Chat
-	tags     tags     // Chat
+	grounding grounding // Gemini
+	uncached  int64     // Anthropic: input tokens that the cache did not touch
+	details   []detail  // Chat
+	tags      tags      // Chat
 }
 
 // Parse reads body up to the end of the reply. With an error, only the row's
@@ -95,10 +96,10 @@ func (p *Parser) Parse(body io.Reader, options Options, sink Sink) (messages.Ass
 	p.sink, p.events.body, p.events.beforeRead = sink, body, p.waiting
 	err := p.run(options)
 	if err == nil {
-		err = p.finish()
+		err = p.finish(options.Format)
 	}
 	if err != nil {
-		return messages.Assistant{Usage: p.usage}, err
+		return messages.Assistant{Usage: p.used()}, err
 	}
 	if len(p.details) > 0 {
 		p.keepDetails()
@@ -107,12 +108,18 @@ func (p *Parser) Parse(body io.Reader, options Options, sink Sink) (messages.Ass
 }
 
 // finish writes what was held back, and judges the reply.
-func (p *Parser) finish() error {
+func (p *Parser) finish(format Format) error {
 	p.content(nil, false)
 	p.decode(messages.PartReasoning, nil, false)
 	p.decode(messages.PartText, nil, false)
 	p.dropStrays()
 	p.dropRepeats()
+	switch format {
+	case Anthropic:
+		p.finishAnthropic()
+	case Gemini:
+		p.finishGemini()
+	}
 	if p.err != nil {
 		return p.err
 	}

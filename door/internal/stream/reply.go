@@ -18,7 +18,9 @@ type reply struct {
 	calls           int
 	callsChanged    bool   // since the last preview
 	piece           []byte // of a call's arguments, on loan to the sink
+	citations       []messages.Citation
 	usage           messages.Usage
+	searches        int64
 
 	ending   ending
 	reason   string // the provider's word for a bad ending
@@ -42,6 +44,8 @@ type part struct {
 	opaque []byte
 	index  int64  // the provider's number for the part
 	item   string // the provider's id for the part
+
+	account string // the readable members of a provider's block
 
 	id, name string
 	escaped  []byte // a call's arguments, as the inside of a JSON string
@@ -210,7 +214,10 @@ func (r *reply) setArguments(call *part, literal []byte) {
 
 // row returns the finished reply, which shares no memory with the buffers.
 func (r *reply) row() messages.Assistant {
-	row := messages.Assistant{Content: string(r.text.bytes), Reasoning: string(r.reasoning.bytes), Usage: r.usage, Stop: messages.StopDone}
+	row := messages.Assistant{Content: string(r.text.bytes), Reasoning: string(r.reasoning.bytes), Usage: r.used(), Stop: messages.StopDone}
+	if len(r.citations) > 0 {
+		row.Citations = fitCitations(r.citations, row.Content)
+	}
 	switch {
 	case r.ending >= cut:
 		row.Stop = messages.StopLength
@@ -218,10 +225,16 @@ func (r *reply) row() messages.Assistant {
 		row.Stop = messages.StopRefusal
 	case r.calls > 0:
 		row.Stop = messages.StopToolCalls
+	case r.ending == paused:
+		row.Stop = messages.StopPaused
 	}
 	signed := slices.ContainsFunc(r.parts, func(p part) bool { return len(p.opaque) > 0 && row.Stop != messages.StopRefusal })
+	hasParts := signed || r.ranProviderTools()
 	for _, p := range r.parts {
 		// A refusal may have cut a call short, and nothing of it is to be run or replayed.
+		if row.Stop == messages.StopRefusal {
+			p.opaque = nil
+		}
 		isCall := p.kind == messages.PartCall && row.Stop != messages.StopRefusal
 		if isCall {
 			call := messages.ToolCall{ID: p.id, Name: p.name, Arguments: p.literal}
@@ -232,7 +245,10 @@ func (r *reply) row() messages.Assistant {
 			}
 			row.ToolCalls = append(row.ToolCalls, call)
 		}
-		if signed && (isCall || p.size > 0 || len(p.opaque) > 0) {
+		switch {
+		case p.kind == messages.PartProvider:
+			row.Parts = append(row.Parts, messages.Part{Kind: p.kind, Opaque: p.opaque, Tool: p.name, Text: p.account})
+		case hasParts && (isCall || p.size > 0 || len(p.opaque) > 0):
 			row.Parts = append(row.Parts, messages.Part{Kind: p.kind, Size: p.size, Opaque: p.opaque})
 		}
 	}

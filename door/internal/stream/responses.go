@@ -13,6 +13,10 @@ import (
 type Item struct {
 	Encrypted string `json:"encrypted,omitempty"`
 	Phase     string `json:"phase,omitempty"`
+	// ID is that of encrypted reasoning.
+	ID string `json:"id,omitempty"`
+	// Annotations are those of a message with one text, as JSON.
+	Annotations string `json:"annotations,omitempty"`
 	// Texts are the finished item's texts, or its summaries. They are nil if
 	// the part's own text says the same.
 	Texts []string `json:"texts,omitzero"`
@@ -56,7 +60,7 @@ func (p *Parser) responses() {
 			p.addArguments(call, delta)
 		}
 	case "response.output_item.added", "response.output_item.done":
-		p.inner(item, func() { p.responsesItem(index, string(kind) == "response.output_item.done") })
+		p.inner(item, func() { p.responsesItem(item, index, string(kind) == "response.output_item.done") })
 	case "response.completed", "response.incomplete", "response.failed", "response.cancelled":
 		p.closed = true
 		p.inner(response, p.responsesEnd)
@@ -82,11 +86,11 @@ func (p *Parser) findItem(kind messages.PartKind, index int64, id []byte) *part 
 	return nil
 }
 
-func (p *Parser) responsesItem(index int64, done bool) {
+func (p *Parser) responsesItem(whole []byte, index int64, done bool) {
 	var (
 		kind, id, callID, name, arguments, literal []byte
 		item                                       Item
-		summary, content                           []string
+		summary, content                           []annotated
 	)
 	for key := range p.json.Members {
 		switch string(key) {
@@ -134,14 +138,25 @@ func (p *Parser) responsesItem(index int64, done bool) {
 		}
 	case "message":
 		if message := p.item(messages.PartText, index, id, done); done {
+			if len(content) == 1 && bytes.ContainsRune(content[0].annotations, '{') {
+				item.Annotations = string(content[0].annotations)
+			}
+			p.citeResponses(message, content)
 			p.finishItem(message, item, content)
 		}
 	case "reasoning":
 		if len(summary) == 0 && item.Encrypted == "" {
 			summary = content
 		}
+		if item.Encrypted != "" {
+			item.ID = rawjson.Text(id)
+		}
 		if reasoning := p.item(messages.PartReasoning, index, id, done); done {
 			p.finishItem(reasoning, item, summary)
+		}
+	default:
+		if done {
+			p.responsesProviderItem(string(kind), index, whole)
 		}
 	}
 }
@@ -161,19 +176,25 @@ func (p *Parser) item(kind messages.PartKind, index int64, id []byte, done bool)
 	return item
 }
 
-func (p *Parser) responsesTexts() []string {
-	texts := []string{}
+func (p *Parser) responsesTexts() (texts []annotated) {
 	if p.json.Peek() != '[' {
-		return texts
+		return nil
 	}
 	for range p.json.Elements {
+		var t annotated
 		for key := range p.json.Members {
-			if string(key) == "text" || string(key) == "refusal" {
+			switch string(key) {
+			case "text", "refusal":
 				if text := p.json.Escaped(); len(text) > 0 {
-					texts = append(texts, rawjson.Text(text))
+					t.text += rawjson.Text(text)
 					p.declined = p.declined || string(key) == "refusal"
 				}
+			case "annotations":
+				t.annotations = p.json.Value()
 			}
+		}
+		if t.text != "" {
+			texts = append(texts, t)
 		}
 	}
 	return texts
@@ -181,20 +202,16 @@ func (p *Parser) responsesTexts() []string {
 
 // finishItem squares a part with its finished item. Deltas cannot be taken back,
 // so what does not extend them is kept in the opaque part.
-func (p *Parser) finishItem(target *part, item Item, texts []string) {
+func (p *Parser) finishItem(target *part, item Item, finished []annotated) {
 	if p.err != nil {
 		return
 	}
-	c, whole := p.channel(target.kind), strings.Join(texts, "")
-	end := 0
-	for i := range p.parts {
-		if p.parts[i].kind == target.kind {
-			end += p.parts[i].size
-		}
-		if &p.parts[i] == target {
-			break
-		}
+	texts := make([]string, len(finished))
+	for i, t := range finished {
+		texts[i] = t.text
 	}
+	c, whole := p.channel(target.kind), strings.Join(texts, "")
+	end := p.startOf(target) + target.size
 	streamed := c.bytes[end-target.size : end]
 	same := len(streamed) <= len(whole) && whole[:len(streamed)] == string(streamed)
 	if rest := whole[min(len(streamed), len(whole)):]; same && rest != "" {
@@ -204,9 +221,9 @@ func (p *Parser) finishItem(target *part, item Item, texts []string) {
 		}
 	}
 	if !same || len(texts) > 1 && item.Encrypted != "" {
-		item.Texts = append([]string{}, texts...)
+		item.Texts = texts
 	}
-	if item.Encrypted != "" || item.Phase != "" || len(item.Texts) > 0 {
+	if item.Encrypted != "" || item.Phase != "" || item.Annotations != "" || len(item.Texts) > 0 {
 		target.opaque, _ = json.Marshal(item) // strings always encode
 		p.grow(len(target.opaque))
 	}
@@ -239,7 +256,8 @@ func (p *Parser) responsesEnd() {
 		// A gateway that does not stream has the items here alone.
 		p.inner(output, func() {
 			for i := range p.json.Elements {
-				p.responsesItem(int64(i), true)
+				item := p.json.Value()
+				p.inner(item, func() { p.responsesItem(item, int64(i), true) })
 			}
 		})
 	}
