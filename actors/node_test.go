@@ -184,11 +184,14 @@ func TestAHostDrivesTheNodeByMessages(t *testing.T) {
 	check(t, system.Root.StopFuture(host).Wait())
 }
 
-func TestAnEmbedderLinksNoDatabaseRPCOrCommandLineCode(t *testing.T) {
+func TestAnEmbedderLinksNoDatabaseRPCCloudOrCommandLineCode(t *testing.T) {
 	t.Parallel()
 	linked, err := exec.Command("go", "list", "-deps", ".", "../persistence/filestore").Output()
 	check(t, err)
-	for _, heavy := range []string{"jackc/pgx", "google.golang.org/grpc", "modelcontextprotocol", "alecthomas/kong"} {
+	for _, heavy := range []string{
+		"jackc/pgx", "google.golang.org/grpc", "modelcontextprotocol", "alecthomas/kong",
+		"github.com/aws/", "github.com/Azure", "cloud.google.com", "golang.org/x/oauth2",
+	} {
 		equal(t, heavy+" is linked", strings.Contains(string(linked), heavy), false)
 	}
 }

@@ -72,12 +72,14 @@ func (t *attempt) post() (messages.Assistant, *callError) {
 	t.reply.LeftOut = sealed.leftOut
 	t.sentMedia = slices.ContainsFunc(sealed.body.splices, func(s splice) bool { return !s.isMark() })
 
+	var cancel context.CancelFunc
+	t.watched, cancel = context.WithCancel(t.ctx)
+	defer cancel()
 	address := *a.endpoint.url // a transport of the user's may write to it
 	header := a.headerWith(t.credential)
-	request := http.Request{Method: http.MethodPost, URL: &address, Host: header.Get("Host"), Header: header, ContentLength: sealed.Len()}
+	request := (&http.Request{Method: http.MethodPost, URL: &address, Host: header.Get("Host"), Header: header, ContentLength: sealed.Len()}).WithContext(t.watched)
 	if t.credential.Sign != nil {
-		var failed *callError
-		if request.Header, failed = t.sign(request, sealed); failed != nil {
+		if failed := t.sign(request, sealed); failed != nil {
 			return messages.Assistant{}, failed
 		}
 	}
@@ -93,14 +95,11 @@ func (t *attempt) post() (messages.Assistant, *callError) {
 		return messages.Assistant{}, t.explain(err)
 	}
 
-	var cancel context.CancelFunc
-	t.watched, cancel = context.WithCancel(t.ctx)
-	defer cancel()
 	t.watchdog = time.AfterFunc(a.model.IdleTimeout, cancel)
 	defer t.watchdog.Stop()
 
 	request.Body, t.sent = body, true
-	response, err := a.transport.RoundTrip(request.WithContext(t.watched))
+	response, err := a.transport.RoundTrip(request)
 	if err != nil {
 		// The body is asked, as a transport may not pass its error on.
 		if unreadable := sealed.body.fileFailure(); unreadable != nil {

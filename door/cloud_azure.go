@@ -39,7 +39,7 @@ func locateAzure(m *Model) error {
 var azurePath = regexp.MustCompile(`/(?:openai|anthropic)(?:(/v1)|/deployments/([^/]+))?(?:/chat/completions|/responses|/messages)?$`)
 
 func routeAzure(r *route, m *Model, d *dialect) {
-	deployment, version := m.Name, cmp.Or(m.APIVersion, r.query.Get(azureVersionKey))
+	deployment, version := m.Name, cmp.Or(r.query.Get(azureVersionKey), m.APIVersion)
 	if match := azurePath.FindStringSubmatch(r.root); match != nil {
 		r.root = strings.TrimSuffix(r.root, match[0])
 		if match[1] != "" {

@@ -26,10 +26,11 @@ func vertexCloud() *cloud {
 }
 
 func adjustForVertex(d *dialect) {
-	d.noCallIDs, d.providerTools.announced = d.host == Gemini, false
 	if d.host == Anthropic {
 		d.providerTools.declarations = map[ProviderTool]string{WebSearch: anthropicTools.declarations[WebSearch]}
+		return
 	}
+	d.noCallIDs, d.systemRole, d.providerTools.announced = true, true, false
 }
 
 var (

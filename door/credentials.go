@@ -115,17 +115,17 @@ func (a *Adapter) headerWith(credential Credential) http.Header {
 	return header
 }
 
-// sign returns the signed headers of a request that is to carry the sealed body.
-func (t *attempt) sign(request http.Request, sealed *Sealed) (http.Header, *callError) {
+// sign signs a request that is to carry the sealed body. The signer may change its host and its query too.
+func (t *attempt) sign(request *http.Request, sealed *Sealed) *callError {
 	bodyHash, err := sealed.body.hash()
 	if err != nil {
-		return nil, unreadableFile(err)
+		return unreadableFile(err)
 	}
 	request.Header = request.Header.Clone() // a signer may write to the values, which attempts share
-	if err := t.credential.Sign(&request, t.adapter.model.Region, bodyHash); err != nil {
-		return nil, &callError{cause: messages.ErrAuth.Errorf("cannot sign the request: %v", err)}
+	if err := t.credential.Sign(request, t.adapter.model.Region, bodyHash); err != nil {
+		return &callError{cause: messages.ErrAuth.Errorf("cannot sign the request: %v", err)}
 	}
-	return request.Header, nil
+	return nil
 }
 
 // renew follows the provider's refusal of a credential, and marks the failure

@@ -52,6 +52,7 @@ type dialect struct {
 	needsSignatures bool // the first call of a step needs a signature, or Google's stand-in for one
 	callIDs         callIDs
 	noCallIDs       bool // results are matched to calls by their order, and an id may be refused
+	systemRole      bool // the system prompt has a role, as a message does
 
 	// The rest is for Chat.
 	limitField     string

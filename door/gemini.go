@@ -26,7 +26,10 @@ func (geminiFormat) path(model string) string {
 	return "/v1beta/models/" + strings.TrimPrefix(model, "models/") + ":streamGenerateContent"
 }
 
-func (geminiFormat) system(_ *dialect, quoted string) (wire, closing string) {
+func (geminiFormat) system(d *dialect, quoted string) (wire, closing string) {
+	if d.systemRole {
+		return `"systemInstruction":{"role":"user","parts":[{"text":` + quoted, `}]},`
+	}
 	return `"systemInstruction":{"parts":[{"text":` + quoted, `}]},`
 }
 

@@ -26,6 +26,9 @@ const unusedURL = "http://127.0.0.1:1"
 // formats has one provider for each wire format.
 var formats = []door.Provider{door.Anthropic, door.OpenAI, door.OpenAIResponses, door.Gemini}
 
+// framings adds the one host that sends no server-sent events.
+var framings = append(slices.Clip(formats), door.Bedrock)
+
 var clouds = []door.Provider{door.Bedrock, door.Vertex, door.Azure, door.AzureResponses}
 
 // compatible stands for the provider openai at a host of unknown make.

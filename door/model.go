@@ -38,7 +38,8 @@ type Model struct {
 	// Region is for Bedrock and Vertex, and Project for Vertex. Each defaults to the one
 	// that Name or BaseURL names, and replaces the one in a BaseURL of the cloud's usual form.
 	Region, Project string
-	// APIVersion chooses a dated version of Azure's API, such as "2024-10-21". The default is the API v1, which has none.
+	// APIVersion chooses a dated version of Azure's API, such as "2024-10-21", unless
+	// BaseURL says which to use. The default is the API v1, which has no dates.
 	APIVersion string
 	// Transport replaces the adapter's own, which takes proxies from the environment.
 	Transport http.RoundTripper

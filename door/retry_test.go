@@ -67,7 +67,7 @@ func TestErrorClasses(t *testing.T) {
 }
 
 func TestCutAtAnyByte(t *testing.T) {
-	each(t, formats, func(t *testing.T, provider door.Provider) {
+	each(t, framings, func(t *testing.T, provider door.Provider) {
 		var cut atomic.Int64
 		a, _ := serve(t, door.Model{Provider: provider}, func(doortest.Request) doortest.Reply {
 			reply := doortest.Reply{Text: "Hello", Calls: []doortest.Call{{ID: "c", Name: "add", Arguments: `{"x":1}`}}}
@@ -96,7 +96,7 @@ func TestCutAtAnyByte(t *testing.T) {
 }
 
 func TestStalledStream(t *testing.T) {
-	each(t, formats, func(t *testing.T, provider door.Provider) {
+	each(t, framings, func(t *testing.T, provider door.Provider) {
 		for _, ping := range []time.Duration{0, 10 * time.Millisecond} {
 			// On a busy machine a healthy attempt may stall too, hence the spare attempts.
 			model := door.Model{Provider: provider, IdleTimeout: 200 * time.Millisecond, MaxAttempts: 50}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"runtime"
@@ -54,12 +55,24 @@ func streamOf(t testing.TB, provider door.Provider, deltas int) []byte {
 // canned returns an adapter that gets the same stream every time, with no network.
 func canned(t testing.TB, provider door.Provider, stream []byte) *door.Adapter {
 	return adapter(t, door.Model{Provider: provider, Transport: transport(func(*http.Request) (*http.Response, error) {
-		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(stream))}, nil
+		return &http.Response{StatusCode: http.StatusOK, Header: streamHeader(provider), Body: io.NopCloser(bytes.NewReader(stream))}, nil
 	})})
 }
 
-func streaming(t testing.TB, stream []byte) *httptest.Server {
-	return handle(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(stream) })
+func streaming(t testing.TB, provider door.Provider, stream []byte) *httptest.Server {
+	header := streamHeader(provider)
+	return handle(t, func(w http.ResponseWriter, _ *http.Request) {
+		maps.Copy(w.Header(), header)
+		_, _ = w.Write(stream)
+	})
+}
+
+// streamHeader returns the headers without which a provider's stream cannot be read.
+func streamHeader(provider door.Provider) http.Header {
+	if provider == door.Bedrock {
+		return http.Header{"Content-Type": {"application/vnd.amazon.eventstream"}}
+	}
+	return nil
 }
 
 // leastAllocated returns the cheapest of several runs, since under the race detector pools drop items at random.
@@ -77,8 +90,8 @@ func leastAllocated(run func()) (size, count uint64) {
 
 func TestAllocationPerStepIsFlat(t *testing.T) {
 	row := messages.Assistant{Content: prose, ToolCalls: []messages.ToolCall{{Name: "add", Arguments: `{"x":1}`}}}
-	for _, provider := range formats {
-		a := adapter(t, door.Model{Provider: provider, BaseURL: streaming(t, streamOf(t, provider, 64)).URL})
+	for _, provider := range slices.Concat(formats, clouds) {
+		a := adapter(t, door.Model{Provider: provider, BaseURL: streaming(t, provider, streamOf(t, provider, 64)).URL})
 		for _, length := range []int{100 << 10, 10 << 20} {
 			var h history
 			for h.View().Size() < length {
@@ -104,7 +117,7 @@ func TestAllocationPerStepIsFlat(t *testing.T) {
 }
 
 func TestNoAllocationPerDeltaAndOnePerSegment(t *testing.T) {
-	for _, provider := range formats {
+	for _, provider := range framings {
 		var counts []uint64
 		for _, deltas := range []int{64, 640} {
 			a := canned(t, provider, streamOf(t, provider, deltas))
@@ -173,7 +186,7 @@ func BenchmarkManufacture(b *testing.B) {
 
 // BenchmarkCall sets a call over loopback beside its floor: posting a ready-made body and discarding the answer.
 func BenchmarkCall(b *testing.B) {
-	server := streaming(b, streamOf(b, door.Anthropic, 64))
+	server := streaming(b, door.Anthropic, streamOf(b, door.Anthropic, 64))
 	a := adapter(b, door.Model{Provider: door.Anthropic, BaseURL: server.URL})
 	for _, size := range []int{100 << 10, 1 << 20, 10 << 20} {
 		call := longCall(a, size)

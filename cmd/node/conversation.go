@@ -79,7 +79,7 @@ func (a *app) peekExisting(ctx context.Context) (actors.Status, error) {
 
 // converse starts a node for a session of this status. The session is not yet loaded, so nothing of it runs.
 func (a *app) converse(ctx context.Context, status actors.Status, streaming bool) (*conversation, error) {
-	model, err := a.model(status)
+	model, err := a.model(ctx, status)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +16,9 @@ import (
 
 	"github.com/quire/quire/actors"
 	"github.com/quire/quire/door"
+	"github.com/quire/quire/door/azure"
+	"github.com/quire/quire/door/bedrock"
+	"github.com/quire/quire/door/vertex"
 	"github.com/quire/quire/fold"
 	"github.com/quire/quire/messages"
 )
@@ -24,6 +28,9 @@ type modelFlags struct {
 	Provider        string              `placeholder:"NAME" help:"One of ${providers}."`
 	Model           string              `placeholder:"NAME" help:"The provider's name for the model."`
 	BaseURL         string              `name:"base-url" placeholder:"URL" help:"The provider's address, as its own SDK takes it."`
+	Region          string              `placeholder:"NAME" help:"The region, for bedrock and vertex."`
+	Project         string              `placeholder:"ID" help:"The Google Cloud project, for vertex."`
+	APIVersion      string              `name:"api-version" placeholder:"DATE" help:"A dated version of Azure's API (default: v1)."`
 	System          *string             `placeholder:"TEXT" help:"System prompt."`
 	ContextWindow   *int                `placeholder:"TOKENS" help:"The model's window (default, or 0: the model's own)."`
 	MaxOutputTokens int                 `placeholder:"TOKENS" help:"Limit on one reply, reasoning included."`
@@ -131,8 +138,14 @@ func parseHeaders(lines []string) (http.Header, error) {
 	return headers, nil
 }
 
+// clouds has the way in which each cloud fills in a model's place and credentials.
+var clouds = map[door.Provider]func(context.Context, door.Model) (door.Model, error){
+	door.Bedrock: bedrock.FromEnvironment, door.Vertex: vertex.FromEnvironment,
+	door.Azure: azure.FromEnvironment, door.AzureResponses: azure.FromEnvironment,
+}
+
 // model is as the flags say, and where they are silent, as the session's latest step was.
-func (f *modelFlags) model(last actors.Status) (door.Model, error) {
+func (f *modelFlags) model(ctx context.Context, last actors.Status) (door.Model, error) {
 	was := door.Provider(last.Model.Provider)
 	provider := cmp.Or(door.Provider(f.Provider), was)
 	if provider.KeyVariable() != was.KeyVariable() {
@@ -143,9 +156,9 @@ func (f *modelFlags) model(last actors.Status) (door.Model, error) {
 	if f.ContextWindow != nil {
 		window = *f.ContextWindow
 	}
-	key := os.Getenv(provider.KeyVariable())
 	model := door.Model{
-		Provider: provider, Name: cmp.Or(f.Model, last.Model.Model), Key: door.StaticKey(key), BaseURL: cmp.Or(f.BaseURL, last.BaseURL),
+		Provider: provider, Name: cmp.Or(f.Model, last.Model.Model), BaseURL: cmp.Or(f.BaseURL, last.BaseURL),
+		Region: f.Region, Project: f.Project, APIVersion: f.APIVersion,
 		ContextWindow: window, MaxOutputTokens: f.MaxOutputTokens, TextOnly: f.TextOnly, Prices: f.prices,
 		Effort: f.Effort, ThinkingBudget: f.ThinkingBudget, Refeed: fold.Refeed(f.Refeed),
 		Temperature: f.Temperature, TopP: f.TopP, Headers: f.headers, Extra: f.extra, ProviderTools: f.ProviderTool,
@@ -154,11 +167,18 @@ func (f *modelFlags) model(last actors.Status) (door.Model, error) {
 	if model.Provider == "" || model.Name == "" {
 		return model, usagef("give --provider and --model, or set QUIRE_PROVIDER and QUIRE_MODEL; the providers are %s", providerNames())
 	}
-	adapter, err := door.NewAdapter(model)
-	if err != nil {
-		return model, usageError{err}
+	if fromEnvironment := clouds[provider]; fromEnvironment != nil {
+		model, err := fromEnvironment(ctx, model)
+		if err != nil {
+			return model, err
+		}
+		return model, checkModel(model)
 	}
-	adapter.Close()
+	key := os.Getenv(provider.KeyVariable())
+	model.Key = door.StaticKey(key)
+	if err := checkModel(model); err != nil {
+		return model, err
+	}
 	// A header may hold the key. If it does not, the door says so.
 	if key == "" && model.BaseURL == "" && len(model.Headers) == 0 && !provider.Local() {
 		return model, messages.ErrAuth.Errorf("no key for %s: set %s", provider, provider.KeyVariable())
@@ -166,10 +186,19 @@ func (f *modelFlags) model(last actors.Status) (door.Model, error) {
 	return model, nil
 }
 
+func checkModel(model door.Model) error {
+	adapter, err := door.NewAdapter(model)
+	if err != nil {
+		return usageError{err}
+	}
+	adapter.Close()
+	return nil
+}
+
 // chosenWindow returns the window of a session's latest step, or zero if that was
 // only its model's default, which must not pass for the user's choice.
 func chosenWindow(last actors.Status) int {
-	adapter, err := door.NewAdapter(door.Model{Provider: door.Provider(last.Model.Provider), Name: last.Model.Model})
+	adapter, err := door.NewAdapter(door.Model{Provider: door.Provider(last.Model.Provider), Name: last.Model.Model, BaseURL: last.BaseURL})
 	if err != nil {
 		return 0 // the session has had no step, or none with a provider that we know
 	}

@@ -44,7 +44,7 @@ func (h *host) stop() {
 // startService starts a node whose one agent is as the flags say. Before the
 // start, adjust may change the configuration, which has its Store by then.
 func (a *app) startService(ctx context.Context, adjust func(*actors.Config) error, forFolder ...filestore.Option) (*host, error) {
-	model, err := a.model(actors.Status{})
+	model, err := a.model(ctx, actors.Status{})
 	if err != nil {
 		return nil, err
 	}

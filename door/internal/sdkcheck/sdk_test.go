@@ -1,5 +1,5 @@
-// Package sdkcheck holds the door's golden requests against the request types of
-// the vendors' SDKs. It is a module of its own, so that they stay out of Quire's go.mod.
+// Package sdkcheck holds the door's requests against the vendors' SDKs: their types, and
+// what they send to the clouds. It is a module of its own, so that they stay out of Quire's go.mod.
 package sdkcheck
 
 import (
