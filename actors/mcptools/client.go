@@ -61,12 +61,12 @@ func (c *client) start(ctx context.Context) ([]offer, error) {
 }
 
 // call returns a tool's result as the server wrote it. It never repeats a call that may have run.
-func (c *client) call(ctx context.Context, tool string, arguments json.RawMessage) (json.RawMessage, error) {
+func (c *client) call(ctx context.Context, call toolCall) (json.RawMessage, error) {
 	first, release, err := c.acquire(ctx)
 	if err != nil {
 		return nil, c.explain(unsentError{err})
 	}
-	result, err := first.callTool(ctx, tool, arguments)
+	result, err := first.callTool(ctx, call)
 	release()
 
 	// Servers turn away a session that they have forgotten with various statuses.
@@ -78,7 +78,7 @@ func (c *client) call(ctx context.Context, tool string, arguments json.RawMessag
 		}
 		defer release()
 		if second != first {
-			result, err = second.callTool(ctx, tool, arguments)
+			result, err = second.callTool(ctx, call)
 		}
 	}
 	if err != nil {

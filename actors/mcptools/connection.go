@@ -46,11 +46,21 @@ func (n *connection) within(ctx context.Context) (context.Context, func()) {
 	return ctx, func() { stop(); cancel(nil) }
 }
 
-func (n *connection) callTool(ctx context.Context, tool string, arguments json.RawMessage) (json.RawMessage, error) {
+// toolCall is one call of a tool, by the server's name for it.
+type toolCall struct {
+	tool       string
+	arguments  json.RawMessage
+	onProgress func(report)
+}
+
+func (n *connection) callTool(ctx context.Context, call toolCall) (json.RawMessage, error) {
 	ctx, done := n.within(ctx)
 	defer done()
+	token, stop := n.tap.reports.follow(call.onProgress)
+	defer stop()
+	params := &mcp.CallToolParams{Name: call.tool, Arguments: call.arguments, Meta: mcp.Meta{"progressToken": token}}
 	result, err := verbatim(ctx, func(ctx context.Context) error {
-		_, err := n.session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: arguments})
+		_, err := n.session.CallTool(ctx, params)
 		return err
 	})
 	if showsLife(err) {

@@ -16,6 +16,7 @@ import (
 type tap struct {
 	mcp.Connection
 	listeners sync.Map // from jsonrpc.ID to *listener
+	reports   reports
 	// broken says that no further message can pass.
 	broken atomic.Bool
 }
@@ -74,6 +75,7 @@ func (t *tap) Read(ctx context.Context) (jsonrpc.Message, error) {
 	}
 	response, ok := message.(*jsonrpc.Response)
 	if !ok {
+		t.notice(message.(*jsonrpc.Request))
 		return message, nil
 	}
 	if found, ok := t.listeners.LoadAndDelete(response.ID); ok {
@@ -85,4 +87,11 @@ func (t *tap) Read(ctx context.Context) (jsonrpc.Message, error) {
 		}
 	}
 	return response, nil
+}
+
+// notice acts on a notification at once. The SDK's handlers run later, when the answer that follows it may have ended its call.
+func (t *tap) notice(notification *jsonrpc.Request) {
+	if notification.Method == "notifications/progress" {
+		t.reports.take(notification.Params)
+	}
 }

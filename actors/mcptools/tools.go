@@ -162,7 +162,8 @@ func wantedNames(offers []offer) map[string]int {
 }
 
 func (o offer) run(ctx context.Context, arguments json.RawMessage, out *actors.Output) error {
-	answer, err := o.client.call(ctx, o.remote, arguments)
+	onProgress := func(r report) { out.Progress(o.client.server.redact(r.Message), r.Progress, r.Total) }
+	answer, err := o.client.call(ctx, toolCall{o.remote, arguments, onProgress})
 	if err != nil {
 		return err
 	}
