@@ -42,7 +42,7 @@ type Agent struct {
 	// Those of subagents and from outside are among them. The model is told of one that it blocks.
 	GuardResult Guard
 	// GuardReply sees each [Invocation].Part of a reply, which is then not streamed. A reply
-	// that it blocks fails the turn. Unless it passes every part, the reasoning is left out.
+	// that it blocks fails the turn. Unless it passes every part, its reasoning and sources are left out.
 	GuardReply Guard
 
 	// TurnBudget bounds each turn, by default to 50 steps; math.MaxInt lifts that.

@@ -14,7 +14,8 @@ type Invocation struct {
 	Agent string
 	// Call is the tool call that runs, or that a policy or a guard is asked about.
 	Call messages.ToolCall
-	// Part says whether [Agent].GuardReply is shown the reply's text, its reasoning or the arguments of Call.
+	// Part says whether [Agent].GuardReply is shown the reply's text, its reasoning, the
+	// arguments of Call, or what the provider's own tools have brought.
 	Part messages.PartKind
 	// Output is a running call's result, by which a [NewTool] function can attach files and report progress.
 	Output *Output

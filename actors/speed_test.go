@@ -86,10 +86,25 @@ func seed(t testing.TB, s *actors.Session, rows, rowSize int) {
 	check(t, err)
 }
 
+// allocatedPerTurn takes the best of three, which leaves out the growth of a buffer: that is paid for over many turns.
+func allocatedPerTurn(t *testing.T, s *actors.Session, input string) (size, count uint64) {
+	const turns = 50
+	size, count = ^uint64(0), ^uint64(0)
+	for range 3 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		for range turns {
+			ask(t, s, input)
+		}
+		runtime.ReadMemStats(&after)
+		size, count = min(size, (after.TotalAlloc-before.TotalAlloc)/turns), min(count, (after.Mallocs-before.Mallocs)/turns)
+	}
+	return size, count
+}
+
 // It is not parallel, as it measures the whole process.
 func TestATurnAllocatesTheSameAtAnyLengthOfHistory(t *testing.T) {
 	const (
-		turns     = 50
 		maxBytes  = 32 << 10 // 19 KB without the race detector
 		maxAllocs = 235
 	)
@@ -100,17 +115,7 @@ func TestATurnAllocatesTheSameAtAnyLengthOfHistory(t *testing.T) {
 			s := node.Session(fmt.Sprint(rows))
 			seed(t, s, rows, 2048)
 			ask(t, s, input)
-			// The best of three leaves out the growth of a buffer, which is paid for over many turns.
-			size, count := ^uint64(0), ^uint64(0)
-			for range 3 {
-				var before, after runtime.MemStats
-				runtime.ReadMemStats(&before)
-				for range turns {
-					ask(t, s, input)
-				}
-				runtime.ReadMemStats(&after)
-				size, count = min(size, (after.TotalAlloc-before.TotalAlloc)/turns), min(count, (after.Mallocs-before.Mallocs)/turns)
-			}
+			size, count := allocatedPerTurn(t, s, input)
 			t.Logf("%s at %d rows: %d bytes in %d allocations", provider, rows, size, count)
 			if size > maxBytes || count > maxAllocs {
 				t.Errorf("that is over the bounds of %d bytes and %d allocations", maxBytes, maxAllocs)

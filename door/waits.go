@@ -91,7 +91,7 @@ func (x *exchange) takeTurn() error {
 		}
 		x.spent--
 	}
-	x.throttle = x.adapter.throttling.current()
+	x.throttle = x.adapter.throttling.of(x.Key)
 	defer x.throttle.leave(&x.ticket)
 	announced := x.last.Attempt > 0
 	for {

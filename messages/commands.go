@@ -108,6 +108,8 @@ type Configure struct {
 	// Labels are merged into the session's, and one with an empty value is removed. A session has
 	// up to 32, with keys of up to 64 bytes without ":", and values of up to 256. Forks and subagents inherit them.
 	Labels map[string]string `cbor:"7,keyasint,omitempty" json:"labels,omitempty"`
+	// IfNew makes the command fail with [ErrConflict] if the session exists, so that labels never go to another's.
+	IfNew bool `cbor:"8,keyasint,omitempty" json:"ifNew,omitempty"`
 }
 
 // MaxStateSize is the limit on a session's state, in bytes of JSON.

@@ -33,7 +33,7 @@ const (
 	Approve   Action = web.Approve   // allow or deny a tool call
 	Resolve   Action = web.Resolve   // give a deferred call its result
 	Amend     Action = web.Amend     // compact, fold, pin, edit, drop, select or import
-	Configure Action = web.Configure // change the agent, model, system prompt, title or labels, or renew the budget
+	Configure Action = web.Configure // change the agent, model, system prompt, title, labels or state, or renew the budget
 	Fork      Action = web.Fork      // make this session a fork of another, on which Read was just allowed
 	Delete    Action = web.Delete    // remove a session
 

@@ -136,7 +136,7 @@ func TestOpenAPISchemasHaveTheKeysOfTheirTypes(t *testing.T) {
 		"ToolRow": messages.Tool{}, "CompactRow": messages.Compact{}, "FoldRow": messages.Fold{},
 	}
 	for _, value := range []any{
-		messages.Send{}, messages.Cancel{}, messages.Decide{}, messages.CompactNow{}, messages.FoldRows{}, messages.Pin{}, messages.Edit{},
+		messages.Send{}, messages.Cancel{}, messages.Decide{}, messages.CompactNow{}, messages.FoldRows{}, messages.Pin{}, messages.SetState{}, messages.Edit{},
 		messages.Drop{}, messages.Select{}, messages.Configure{}, messages.Receipt{}, messages.Result{}, messages.Usage{}, messages.Error{},
 		messages.Event{}, messages.ToolCall{}, messages.Origin{}, messages.Part{}, messages.Trust{}, messages.OutputRef{}, messages.Attachment{},
 		messages.Provenance{}, messages.Omission{}, messages.Resolve{}, messages.Timer{},

@@ -40,6 +40,7 @@ func routes() []route {
 		to(post, session+"/select", Amend, command[messages.Select]("row")),
 		to(post, session+"/import", Amend, (*exchange).importRows),
 		to(post, session+"/configure", Configure, command[messages.Configure]()),
+		to(post, session+"/state", Configure, command[messages.SetState]("value")),
 		to(post, session+"/fork", Read, (*exchange).fork),
 		to(http.MethodDelete, session, Delete, (*exchange).delete),
 

@@ -30,7 +30,7 @@ func (g Guard) bind(ctx context.Context, logger *slog.Logger) blobs.Guard {
 		known, isKnown := errors.AsType[*messages.Error](err)
 		switch {
 		case isKnown && known != nil && known.Kind == messages.ErrBadAnswer:
-			return "", sentBack{messages.ErrBlocked.Errorf("%.2000s", known.Message)}
+			return "", sentBack{fmt.Sprintf("%.2000s", known.Message)}
 		case isKnown && known != nil && known.Kind == messages.ErrBlocked:
 			return "", messages.ErrBlocked.Errorf("%.2000s", known.Message)
 		case !isKnown && errors.Is(err, messages.ErrBlocked):
@@ -42,11 +42,11 @@ func (g Guard) bind(ctx context.Context, logger *slog.Logger) blobs.Guard {
 	}
 }
 
-// sentBack blocks a text, and for a reply, asks for another. Its reason is the correction.
-type sentBack struct{ reason *messages.Error }
+// sentBack blocks a text, and for a reply, asks for another. The correction is for the model alone.
+type sentBack struct{ correction string }
 
-func (s sentBack) Error() string { return s.reason.Error() }
-func (s sentBack) Unwrap() error { return s.reason }
+func (s sentBack) Error() string { return s.Unwrap().Error() }
+func (sentBack) Unwrap() error   { return messages.ErrBlocked.Errorf("a guard has not accepted it") }
 
 // replyGuard is a guard for one part of a reply.
 type replyGuard func(text string, part messages.PartKind, call messages.ToolCall) (string, error)
@@ -74,7 +74,7 @@ func (guard replyGuard) filter(done *turn.ModelDone) {
 	}
 	done.Reply.Wasted, done.Reply.Message, done.Err = done.Reply.Wasted.Add(reply.Usage), messages.Assistant{}, err
 	if back, ok := errors.AsType[sentBack](err); ok {
-		done.Correction = back.reason.Message
+		done.Correction = back.correction
 	}
 }
 
@@ -89,12 +89,28 @@ func (guard replyGuard) apply(reply messages.Assistant) (allowed messages.Assist
 			return allowed, err
 		}
 	}
-	if allowed.Content == reply.Content && slices.Equal(allowed.ToolCalls, reply.ToolCalls) {
-		if reasoning, blocked := guard(reply.Reasoning, messages.PartReasoning, messages.ToolCall{}); blocked == nil && reasoning == reply.Reasoning {
-			return reply, nil
-		}
+	isSame := allowed.Content == reply.Content && slices.Equal(allowed.ToolCalls, reply.ToolCalls)
+	if isSame && guard.passes(reply.Reasoning, messages.PartReasoning) && guard.passes(sourcesOf(reply), messages.PartProvider) {
+		return reply, nil
 	}
 	// Reasoning cannot be rewritten, as providers sign it. What they attach may repeat what was taken out.
-	allowed.Reasoning, allowed.Parts = "", nil
+	allowed.Reasoning, allowed.Parts, allowed.Citations = "", nil, nil
 	return allowed, nil
+}
+
+func (guard replyGuard) passes(text string, part messages.PartKind) bool {
+	allowed, blocked := guard(text, part, messages.ToolCall{})
+	return blocked == nil && allowed == text
+}
+
+// sourcesOf returns what the provider's own tools have brought into a reply.
+func sourcesOf(reply messages.Assistant) string {
+	var lines []string
+	for _, part := range reply.Parts {
+		lines = append(lines, part.Text)
+	}
+	for _, citation := range reply.Citations {
+		lines = append(lines, citation.URL, citation.Title, citation.Quote)
+	}
+	return strings.Join(lines, "\n")
 }

@@ -120,7 +120,7 @@ func kindOf(row messages.Message, kind arena.Kind) arena.Kind {
 		kind.Flags |= flagIf(arena.Signed, len(row.Parts) > 0)
 	case messages.Tool:
 		kind.Type = arena.Tool
-		kind.Flags |= flagIf(arena.Failed, row.IsError) | flagIf(arena.Quotes, quotesHistory(row))
+		kind.Flags |= flagIf(arena.Failed, row.IsError) | flagIf(arena.Quotes, QuotesHistory(row))
 	case messages.Compact:
 		kind.Type, kind.Ordinal = arena.Compact, row.KeptInputs
 		kind.Flags |= arena.Rebinds
@@ -131,7 +131,8 @@ func kindOf(row messages.Message, kind arena.Kind) arena.Kind {
 	return kind
 }
 
-func quotesHistory(result messages.Tool) bool {
+// QuotesHistory reports whether a history tool made a result.
+func QuotesHistory(result messages.Tool) bool {
 	if result.Trust == nil {
 		return false
 	}

@@ -109,7 +109,7 @@ func (m *Machine) carryOut(kind *ledger.CommandKind, c ledger.Command) *messages
 	case c.Problem != nil:
 		return c.Problem
 	case kind.Has(ledger.NeedsNewSession) && exists:
-		return messages.ErrConflict.Errorf("session %q already exists", m.session)
+		return m.alreadyExists()
 	case kind.Has(ledger.NeedsIdle) && !m.state.Idle():
 		return messages.ErrConflict.Errorf("a turn is running in session %q: wait for it, or cancel it", m.session)
 	}
@@ -121,6 +121,10 @@ func (m *Machine) carryOut(kind *ledger.CommandKind, c ledger.Command) *messages
 
 func beingDeleted(session string) *messages.Error {
 	return messages.ErrConflict.Errorf("session %q is being deleted", session)
+}
+
+func (m *Machine) alreadyExists() *messages.Error {
+	return messages.ErrConflict.Errorf("session %q already exists", m.session)
 }
 
 func (m *Machine) notFound() *messages.Error {

@@ -9,6 +9,9 @@ import (
 )
 
 func (m handler) Configure(c ledger.Command, change messages.Configure) *messages.Error {
+	if change.IfNew && m.ledger.Log().Len() > 0 {
+		return m.alreadyExists()
+	}
 	was := m.state.Choice
 	choice := ledger.Choice{
 		Agent:  textOr(change.Agent, was.Agent),

@@ -46,7 +46,7 @@ func actionsOf(command messages.Command) []Action {
 		return []Action{Approve}
 	case messages.Resolve:
 		return []Action{Resolve}
-	case messages.Configure:
+	case messages.Configure, messages.SetState:
 		return []Action{Configure}
 	case messages.Delete:
 		if command.Descendants {
@@ -61,7 +61,7 @@ func actionsOf(command messages.Command) []Action {
 func (x *Exchange) prepare(command messages.Command) (err error) {
 	creates := false
 	switch command := command.(type) {
-	case messages.Send, messages.Import:
+	case messages.Send, messages.Import, messages.SetState:
 		creates = true
 	case messages.Fork:
 		err = errors.New("web: a fork goes through Exchange.Fork, which checks its source")
@@ -106,6 +106,8 @@ func (x *Exchange) checkEndUser(command messages.Command) error {
 		allowed, only = messages.Decide{ID: c.ID, CallID: c.CallID, Allow: c.Allow, Reason: c.Reason}, "allow or deny a call, but not edit it"
 	case messages.Configure:
 		allowed, only = messages.Configure{ID: c.ID, Title: c.Title}, "configure only the title"
+	case messages.SetState:
+		only = "not set the state"
 	case messages.Cancel, messages.Resolve, messages.Delete:
 		return nil
 	case messages.Select:

@@ -33,6 +33,7 @@ var statusOf = map[messages.ErrorKind]int{
 	messages.ErrConflict:    http.StatusConflict,
 	messages.ErrBudget:      http.StatusConflict,
 	messages.ErrTooLarge:    http.StatusRequestEntityTooLarge,
+	messages.ErrBlocked:     http.StatusUnprocessableEntity,
 	errRange:                http.StatusRequestedRangeNotSatisfiable,
 	messages.ErrFull:        http.StatusTooManyRequests,
 	messages.ErrRateLimit:   http.StatusTooManyRequests,

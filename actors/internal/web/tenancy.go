@@ -8,10 +8,6 @@ import (
 
 // This file keeps a request to the sessions that have its grant's labels.
 
-// creationID is the id of the command that labels a new session. A session does each
-// id once, so of two tenants that create one session at the same time, only the first gets it.
-const creationID = "quire:labels"
-
 // confine refuses a session that lacks the grant's labels, and notes one that does not exist.
 func (x *Exchange) confine() error {
 	if len(x.grant.Labels) == 0 {
@@ -51,7 +47,7 @@ func (x *Exchange) create() error {
 	if !x.isAbsent {
 		return nil
 	}
-	_, err := x.session.Do(x.body.context(), messages.Configure{ID: creationID, Labels: x.grant.Labels})
+	_, err := x.session.Do(x.body.context(), messages.Configure{IfNew: true, Labels: x.grant.Labels})
 	if errors.Is(err, messages.ErrConflict) {
 		err = x.confine()
 		if err == nil && x.isAbsent {

@@ -1,8 +1,6 @@
 package web
 
 import (
-	"strings"
-
 	"github.com/quire/quire/actors"
 	"github.com/quire/quire/actors/internal/ledger"
 	"github.com/quire/quire/messages"
@@ -36,7 +34,7 @@ func viewToolResult(row messages.Tool) messages.Tool {
 		shown.Summary = "The call failed, or was not allowed."
 		return shown
 	}
-	if quotesHistory(row) {
+	if ledger.QuotesHistory(row) { // which has hidden rows too
 		return shown
 	}
 	shown.Summary, shown.Attachments = row.Summary, each(row.Attachments, viewAttachment)
@@ -46,15 +44,6 @@ func viewToolResult(row messages.Tool) messages.Tool {
 		}
 	}
 	return shown
-}
-
-// quotesHistory reports whether a result is that of one of [actors.HistoryTools], which read hidden rows too.
-func quotesHistory(row messages.Tool) bool {
-	if row.Trust == nil {
-		return false
-	}
-	tool := strings.TrimPrefix(row.Trust.Source, ledger.ToolSource)
-	return tool == ledger.ReadOutput || tool == ledger.SearchHistory || tool == ledger.ReadHistory
 }
 
 func viewHeader(h messages.Header) messages.Header {
@@ -90,6 +79,8 @@ func viewEvent(event messages.Event) messages.Event {
 		shown.Command, shown.Deadline = event.Command, event.Deadline
 	case messages.EventApproval, messages.EventWaiting, messages.EventWaitEnded, messages.EventDecided, messages.EventToolStarted:
 		shown.Call, shown.Deadline, shown.Error = new(viewCall(*event.Call)), event.Deadline, viewError(event.Error)
+	case messages.EventProgress:
+		shown.Call, shown.Text, shown.Progress = new(viewCall(*event.Call)), event.Text, event.Progress
 	case messages.EventTurnEnded:
 		shown.Result = new(viewResult(*event.Result))
 	case messages.EventLeftOut:
@@ -168,6 +159,8 @@ func viewError(failure *messages.Error) *messages.Error {
 	}
 	kind := failure.Kind
 	switch kind {
+	case messages.ErrBlocked: // a guard's reason is written for them
+		return &messages.Error{Kind: kind, Message: failure.Message}
 	case messages.ErrRateLimit, messages.ErrOverloaded, messages.ErrTransport, messages.ErrTooNew:
 		kind = messages.ErrUnavailable
 	}

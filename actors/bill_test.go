@@ -1,0 +1,112 @@
+package actors_test
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/quire/quire/actors"
+	"github.com/quire/quire/actors/actortest"
+	"github.com/quire/quire/door"
+	"github.com/quire/quire/door/doortest"
+	"github.com/quire/quire/messages"
+)
+
+// books keeps each charge under its id, as a table with a unique key would.
+type books struct {
+	mu      sync.Mutex
+	charges map[string]actors.Charge
+}
+
+func (b *books) enter(charge actors.Charge) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.charges == nil {
+		b.charges = map[string]actors.Charge{}
+	}
+	b.charges[charge.ID] = charge
+}
+
+func (b *books) total(counts func(actors.Charge) bool) (input int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, charge := range b.charges {
+		if counts(charge) {
+			input += charge.Usage.Input
+		}
+	}
+	return input
+}
+
+func billing(bill func(context.Context, actors.Charge) error) actortest.Option {
+	return actortest.Configure(func(c *actors.Config) { c.Bill = bill })
+}
+
+func TestEachUseIsBilledOnceThroughCrashesSubagentsForksAndDeletion(t *testing.T) {
+	t.Parallel()
+	var hasFailed atomic.Bool
+	script := func(r doortest.Request) (reply doortest.Reply) {
+		switch last := r.Last().Text; {
+		case last == "go":
+			reply = use("ask", `{"task":"find"}`)
+		case last == "find" && !hasFailed.Swap(true):
+			reply = doortest.Reply{Text: "an attempt that fails", Fault: doortest.StreamError(doortest.Overloaded, 1)}
+		default:
+			reply = say("ok")
+		}
+		reply.Usage = doortest.Usage{Input: 100, Output: 10}
+		return reply
+	}
+	var node *actortest.Node
+	var billed books
+	var hasCrashed atomic.Bool
+	agent := actors.Agent{Model: door.Model{Prices: door.Prices{Input: 1, Output: 5}}, Tools: []actors.Tool{actors.Subagent{Name: "ask"}.Tool()}}
+	node = actortest.Start(t, agent, script, billing(func(_ context.Context, charge actors.Charge) error {
+		billed.enter(charge)
+		// The last bill of the turn is taken, and then the node dies before it can record that.
+		if billed.total(func(c actors.Charge) bool { return c.Session == "a" }) == 200 && !hasCrashed.Swap(true) {
+			node.Crash()
+		}
+		return nil
+	}))
+	s := tenant(node, "a")
+	receipt := s.Do(messages.Send{Text: "go"})
+	node.Restart()
+	used := s.Wait(receipt).Usage.Input
+	fork := node.Session("fork")
+	fork.Do(messages.Fork{From: "a"})
+	fork.Ask("more")
+	s.Do(messages.Delete{Descendants: true})
+
+	all := billed.total(func(c actors.Charge) bool {
+		return c.Labels["tenant"] == "a" && c.Model.Model == "scripted" && c.Usage.Cost > 0 && c.Agent == "default"
+	})
+	byChild := billed.total(func(c actors.Charge) bool { return c.Root == "a" && c.Session != "a" })
+	if used != 400 || all != 500 || byChild != 200 {
+		t.Errorf("the turn used %d; %d is billed, and %d of that to its subagent", used, all, byChild)
+	}
+}
+
+func TestABillThatFailsWaitsUnloadedAndIsSentAgain(t *testing.T) {
+	t.Parallel()
+	var isUp atomic.Bool
+	taken := make(chan actors.Charge, 1)
+	node := actortest.Start(t, actors.Agent{}, echoing, actortest.FrozenClock(), billing(func(_ context.Context, charge actors.Charge) error {
+		if !isUp.Load() {
+			return errors.New("the books are closed")
+		}
+		taken <- charge
+		return nil
+	}))
+	result := node.Session("s").Ask("go")
+	node.Stop()
+	isUp.Store(true)
+	node.Restart()
+	node.Advance(time.Second)
+	if charge := <-taken; charge.Usage != result.Usage || charge.Session != "s" {
+		t.Errorf("got %+v", charge)
+	}
+}
