@@ -27,6 +27,8 @@ func TestMain(m *testing.M) {
 		main()
 	case "stamps":
 		serveStamps(os.Args[1])
+	case "shop":
+		serveShop(os.Args[1])
 	default:
 		os.Exit(m.Run())
 	}

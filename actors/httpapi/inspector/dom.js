@@ -17,7 +17,7 @@ const present = (children) => children.flat().filter((child) => child instanceof
 export function fill(parent, ...children) {
   const wanted = present(children).map((child) => (typeof child === "string" ? new Text(child) : child));
   const keep = new Set(wanted);
-  for (const child of [...parent.childNodes]) if (!keep.has(child)) child.remove();
+  for (const child of Array.from(parent.childNodes)) if (!keep.has(child)) child.remove();
   let next = parent.firstChild;
   for (const child of wanted) {
     if (child === next) next = next.nextSibling;
