@@ -141,7 +141,7 @@ func (t *attempt) read(response *http.Response) (messages.Assistant, *callError)
 	row, err := parser.Parse(body, options, t)
 	a.parsers.Put(parser)
 	t.Waiting(false)
-	isStream := framed || strings.HasPrefix(kind, "text/event-stream")
+	isStream := framed || strings.HasPrefix(kind, eventStream)
 	if errors.Is(err, stream.ErrNotStream) || errors.Is(err, stream.ErrCut) && !isStream && response.ContentLength == 0 {
 		return row, &callError{cause: messages.ErrTransport.Errorf("%s answered with %q and not with a stream of events", a.endpoint.shown, kind), advice: checkBaseURL}
 	}

@@ -73,7 +73,9 @@ func routeBedrock(r *route, m *Model, d *dialect) {
 		return
 	}
 	r.path = "/model/" + url.PathEscape(m.Name) + "/invoke-with-response-stream"
-	r.header.Set("Accept", "application/json") // this names the type of each chunk, and not of the stream
+	if r.header.Get("Accept") == eventStream {
+		r.header.Set("Accept", "application/json") // as the SDKs have it: the stream is AWS's own whatever is asked for
+	}
 	r.moveVersionToBody(bedrockVersion)
 	r.fields.remove("stream")
 

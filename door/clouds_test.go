@@ -84,6 +84,15 @@ func TestCloudAddresses(t *testing.T) {
 	}
 }
 
+func TestClaudesHeadersMoveIntoBedrocksBody(t *testing.T) {
+	headers := http.Header{"anthropic-version": {"2026-10-21"}, "anthropic-beta": {"one, two", "three"}}
+	request, body := requestOf(t, door.Model{Provider: door.Bedrock, Name: "m", BaseURL: unusedURL, Headers: headers})
+	const want = `{"anthropic_beta":["one","two","three"],"anthropic_version":"2026-10-21",`
+	if !strings.HasPrefix(body, want) || request.Header.Get("Anthropic-Version")+request.Header.Get("Anthropic-Beta") != "" {
+		t.Errorf("sent %s with %v", body, request.Header)
+	}
+}
+
 func TestCloudsSayWhatIsMissing(t *testing.T) {
 	for want, model := range map[string]door.Model{
 		"no AWS region":           {Provider: door.Bedrock},

@@ -14,7 +14,11 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/quire/quire/door/internal/rawjson"
 )
+
+const eventStream = "text/event-stream"
 
 // endpoint is where requests go, and what they all have.
 type endpoint struct {
@@ -35,10 +39,13 @@ type route struct {
 	fields fields
 }
 
-// moveVersionToBody is for a cloud that has Claude's name in the path.
+// moveVersionToBody is for a cloud that has Claude's name in the path. A version that the user gave stands.
 func (r *route) moveVersionToBody(version string) {
+	if given := r.header.Get("Anthropic-Version"); given != anthropicVersion {
+		version = given
+	}
 	r.header.Del("Anthropic-Version")
-	r.fields.set("anthropic_version", "%q", version)
+	r.fields.set("anthropic_version", "%s", rawjson.Quote(version))
 	r.fields.remove("model")
 }
 
@@ -55,7 +62,7 @@ func newEndpoint(m Model, d dialect) (endpoint, error) {
 	e := endpoint{secrets: secretsOf(base, m.Headers)}
 	e.route = route{
 		root: strings.TrimRight(base.EscapedPath(), "/"), path: escapePath(d.format.path(m.Name)), query: base.Query(),
-		header:    http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream"}, "User-Agent": {"quire"}},
+		header:    http.Header{"Content-Type": {"application/json"}, "Accept": {eventStream}, "User-Agent": {"quire"}},
 		keyHeader: layout.keyHeader, keyPrefix: layout.keyPrefix, fields: fields{},
 	}
 	if d.local && e.root == "" {

@@ -21,8 +21,8 @@ import (
 	"github.com/quire/quire/messages"
 )
 
-// Model says which model to call, and how. Only Provider and Name are required.
-// Printing or logging one shows those two and nothing else.
+// Model says which model to call, and how. Only Provider and Name are required, and on a
+// cloud its place. Printing or logging one shows those two and nothing else.
 type Model struct {
 	Provider Provider
 	Name     string
