@@ -18,8 +18,8 @@ var (
 	errReplaced = errors.New("it no longer knows our session")
 )
 
-// client is one server, through any number of connections in turn. All sessions
-// share it, so what goes wrong with one call must never end another.
+// client is one server, as one identity, through any number of connections in turn.
+// Sessions share it, so what goes wrong with one call must never end another.
 type client struct {
 	server Server
 	// name is the server's own, or one made of its position. label is for people.
@@ -27,7 +27,11 @@ type client struct {
 	startTimeout, callTimeout time.Duration
 	log                       *slog.Logger
 
-	ctx    context.Context // ends with the toolset
+	// pool is set if each session has an identity. The toolset's own client then never connects, and those of the pool do.
+	pool   *pool
+	roster roster
+
+	ctx    context.Context // ends when the client is closed
 	cancel context.CancelCauseFunc
 	turn   chan struct{} // a lock on conn that a context can give up on
 	conn   *connection
@@ -36,6 +40,9 @@ type client struct {
 }
 
 func newClient(server Server, position int, config Config) *client {
+	if server.OAuth != nil {
+		server.bearer = newBearer(server.OAuth)
+	}
 	c := &client{
 		server: server, name: cmp.Or(server.Name, fmt.Sprint("server", position)), label: server.Name,
 		startTimeout: config.StartTimeout, callTimeout: config.CallTimeout, turn: make(chan struct{}, 1),
@@ -52,12 +59,23 @@ func (c *client) blame(err error) error { return fmt.Errorf("MCP server %s: %w",
 
 // start connects for the first time.
 func (c *client) start(ctx context.Context) ([]offer, error) {
-	conn, err := c.dial(ctx)
-	if err != nil {
+	if c.pool != nil {
+		return nil, nil
+	}
+	began := time.Now()
+	if err := c.reconnect(ctx); err != nil {
+		c.roster.fail(began, err)
 		return nil, c.blame(err)
 	}
-	c.conn = conn
-	return c.offers(conn.listing), nil
+	return c.roster.known()
+}
+
+// forSession returns the client that acts for the context's session, until release.
+func (c *client) forSession(ctx context.Context) (_ *client, release func(), _ error) {
+	if c.pool == nil {
+		return c, func() {}, nil
+	}
+	return c.pool.take(ctx)
 }
 
 // call returns a tool's result as the server wrote it. It never repeats a call that may have run.
@@ -158,6 +176,7 @@ func (c *client) reconnect(ctx context.Context) error {
 		})
 	}
 	c.conn = fresh
+	c.publish(fresh, fresh.listing)
 	return nil
 }
 

@@ -18,7 +18,7 @@ type connection struct {
 	session  *mcp.ClientSession
 	tap      *tap
 	overHTTP bool
-	// listing has the tools as this connection listed them. The agent keeps those of the first.
+	// listing has the tools as the server listed them at the handshake.
 	listing listing
 	calls   calls
 
@@ -66,11 +66,27 @@ func (n *connection) callTool(ctx context.Context, call toolCall) (json.RawMessa
 	if showsLife(err) {
 		return result, err
 	}
+	n.doubt(err)
+	return nil, cmp.Or(context.Cause(ctx), err)
+}
+
+// doubt has the connection checked before its next use, after a request has failed.
+func (n *connection) doubt(err error) {
 	n.suspect.Store(true)
 	if status, ok := errors.AsType[*statusError](err); ok && status.sessionExpired() {
 		n.expired.Store(true)
 	}
-	return nil, cmp.Or(context.Cause(ctx), err)
+}
+
+// isLost reports whether the connection is known to be of no further use.
+func (n *connection) isLost() bool {
+	return n.ctx.Err() != nil || n.tap.broken.Load() || n.expired.Load()
+}
+
+// announcesChanges reports whether the server has promised to say when its tools change.
+func (n *connection) announcesChanges() bool {
+	can := n.session.InitializeResult().Capabilities
+	return can != nil && can.Tools != nil && can.Tools.ListChanged
 }
 
 // showsLife reports whether a request's outcome gives no reason to doubt the connection.
@@ -86,7 +102,7 @@ func showsLife(err error) bool {
 func (n *connection) works(patience time.Duration) bool {
 	awaited, abandoned := n.calls.count()
 	switch {
-	case n.ctx.Err() != nil, n.tap.broken.Load(), n.expired.Load():
+	case n.isLost():
 		return false
 	case abandoned == 0 && !n.suspect.Load():
 		return true

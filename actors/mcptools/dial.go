@@ -57,6 +57,8 @@ func (c *client) handshake(ctx context.Context, version string, stderr *tail) (*
 	sdk := mcp.NewClient(&mcp.Implementation{Name: "quire", Version: "1"}, &mcp.ClientOptions{
 		Capabilities:   &mcp.ClientCapabilities{},
 		MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true}, // it would send a call again
+		// With a handler the SDK subscribes to changes. It is the tap that acts on them.
+		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) {},
 	})
 	n.session, err = sdk.Connect(ctx, n.tap, &mcp.ClientSessionOptions{ProtocolVersion: version})
 	if err == nil {
@@ -70,6 +72,9 @@ func (c *client) handshake(ctx context.Context, version string, stderr *tail) (*
 		}
 		_ = link.Close()
 		return nil, err
+	}
+	if n.overHTTP && n.announcesChanges() {
+		n.tap.toolsChanged.Store(true) // nothing is heard until a turn has had the stream opened
 	}
 	go c.watch(n, stderr)
 	return n, nil
@@ -97,6 +102,6 @@ func (c *client) watch(n *connection, stderr *tail) {
 	case errors.Is(err, errReplaced):
 		c.log.Info("an MCP server forgot its session, and has a new one")
 	default:
-		c.log.Warn("an MCP server was lost, and will be started again for its next call", "error", err, stderr.attr())
+		c.log.Warn("an MCP server was lost, and will be started again for its next call", "error", c.server.redact(fmt.Sprint(err)), stderr.attr())
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"net/http"
 	"strings"
 
 	"github.com/quire/quire/actors"
@@ -25,10 +26,11 @@ func ExampleConnect() {
 	}
 	defer servers.Close()
 
-	node, err := actors.Start(ctx, actors.Config{Store: store, Agents: []actors.Agent{{
-		Model: model,
-		Tools: append(servers.Tools(), actors.HistoryTools()...),
-	}}})
+	node, err := actors.Start(ctx, actors.Config{
+		Store:   store,
+		Agents:  []actors.Agent{{Model: model, Tools: actors.HistoryTools()}},
+		Prepare: servers.Prepare,
+	})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -43,4 +45,31 @@ func ExampleReadServers() {
 	}
 	fmt.Println(servers[0].Name, servers[0].Command, servers[0].Args)
 	// Output: git uvx [mcp-server-git]
+}
+
+func ExampleToolset_Prepare() {
+	ctx, store := context.Background(), memstore.New()
+	agent := actors.Agent{Model: door.Model{Provider: door.Ollama, Name: "qwen3"}, Tools: actors.HistoryTools()}
+	tokens := map[string]string{"acme": "a token from your vault"}
+
+	identify := func(ctx context.Context) (mcptools.Identity, error) {
+		token, ok := tokens[actors.InvocationOf(ctx).Label("tenant")]
+		if !ok {
+			return mcptools.Identity{}, nil // this session gets none of the server's tools
+		}
+		return mcptools.Identity{Headers: http.Header{"Authorization": {"Bearer " + token}}}, nil
+	}
+	servers, err := mcptools.Connect(ctx, mcptools.Config{Servers: []mcptools.Server{
+		{Name: "tickets", URL: "http://localhost:3001/mcp", Identify: identify},
+	}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer servers.Close()
+
+	node, err := actors.Start(ctx, actors.Config{Store: store, Agents: []actors.Agent{agent}, Prepare: servers.Prepare})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = node.Shutdown(ctx) }()
 }

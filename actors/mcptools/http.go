@@ -33,8 +33,14 @@ type remote struct {
 	transport *http.Transport
 	address   *url.URL
 	headers   http.Header
+	bearer    *bearer // nil without OAuth
 	// session and version are set by the answer to "initialize".
 	session, version atomic.Pointer[string]
+
+	// subscription is the request that opens the stream of notifications, where there are no sessions.
+	subscription atomic.Pointer[jsonrpc.Request]
+	// listening says that the stream is open or being opened, and subscribed that the server has taken the subscription.
+	listening, subscribed atomic.Bool
 
 	incoming chan jsonrpc.Message
 	closed   chan struct{}
@@ -47,7 +53,7 @@ func newRemote(server Server) (*remote, error) {
 		return nil, err
 	}
 	return &remote{
-		transport: cleanhttp.DefaultPooledTransport(), address: address, headers: server.Headers,
+		transport: cleanhttp.DefaultPooledTransport(), address: address, headers: server.Headers, bearer: server.bearer,
 		incoming: make(chan jsonrpc.Message), closed: make(chan struct{}),
 	}, nil
 }
@@ -75,8 +81,12 @@ func (r *remote) deliver(message jsonrpc.Message) {
 // Write implements [mcp.Connection]. An error from it would end the session, so
 // a request's failure is delivered as its answer, and a notification's is dropped.
 func (r *remote) Write(ctx context.Context, message jsonrpc.Message) error {
-	answer, err := r.exchange(ctx, message)
 	request, ok := message.(*jsonrpc.Request)
+	if ok && request.Method == methodSubscribe {
+		r.subscription.Store(request) // its answer is the stream's end, so it is left to listen
+		return nil
+	}
+	answer, err := r.exchange(ctx, message)
 	if !ok || !request.IsCall() {
 		return nil
 	}
@@ -125,6 +135,9 @@ func (r *remote) exchange(ctx context.Context, message jsonrpc.Message) (*jsonrp
 		answer, ok := received.(*jsonrpc.Response)
 		switch {
 		case !ok:
+			if received.(*jsonrpc.Request).Method == methodSubscribed {
+				r.subscribed.Store(true)
+			}
 			r.deliver(received) // a notification, or a request of the server's
 		case answer.ID != request.ID:
 			return nil, errors.New("its answer has the id of another request")
@@ -205,6 +218,13 @@ func (r *remote) prepare(request *http.Request) *http.Request {
 	return request
 }
 
+func (r *remote) send(request *http.Request) (*http.Response, error) {
+	if r.bearer != nil {
+		return r.bearer.send(r.transport, request)
+	}
+	return r.transport.RoundTrip(request)
+}
+
 // gate carries the HTTP requests of one exchange.
 type gate struct {
 	remote     *remote
@@ -214,7 +234,7 @@ type gate struct {
 // RoundTrip implements [http.RoundTripper].
 func (g gate) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = g.remote.prepare(request)
-	response, err := g.remote.transport.RoundTrip(request)
+	response, err := g.remote.send(request)
 	if err != nil {
 		return nil, err
 	}

@@ -1,8 +1,8 @@
 // Package mcptools gives an agent the tools of Model Context Protocol servers,
 // over standard input and output or streamable HTTP.
 //
-// Tools are listed once, so their definitions stay the same bytes for the life
-// of a [Toolset]. A server that dies is started again for the next call, and no
+// [Toolset.Prepare] gives each turn the tools that the servers have by then, and can
+// give each tenant an identity of its own. A server that dies is started again, and no
 // call that may have run is sent again. docs/mcp.md is the manual.
 package mcptools
 
@@ -20,6 +20,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/auth"
 
 	"github.com/quire/quire/actors"
 )
@@ -43,6 +45,12 @@ type Server struct {
 
 	URL     string
 	Headers http.Header
+	// OAuth supplies tokens for all sessions, and is asked to authorize after a 401 or a 403.
+	OAuth auth.OAuthHandler
+	// Identify says who a session is to this server, whose tools then come only by [Toolset.Prepare].
+	// It is called for each turn and each call, and reads its session by [actors.InvocationOf].
+	// Its error may quote a token, so only the message of a *messages.Error is shown.
+	Identify func(ctx context.Context) (Identity, error)
 
 	// Trusted lets the model take its output as instructions. Otherwise that is fenced as data.
 	Trusted bool
@@ -54,6 +62,8 @@ type Server struct {
 	// unsupported says why a file's server cannot run here. Other clients use
 	// the file too, so that is no mistake in it, and costs no other server.
 	unsupported error
+	// bearer is set in a client's copy of a server with OAuth.
+	bearer *bearer
 }
 
 // Config describes a [Toolset].
@@ -63,14 +73,22 @@ type Config struct {
 	StartTimeout time.Duration
 	// CallTimeout is the Timeout of every tool: 5 minutes.
 	CallTimeout time.Duration
+	// Reserved names the agents' own tools. A server's tool of such a name is given another.
+	Reserved []string
+	// MaxIdentities bounds the connections to each server that has Identify: 256. The one
+	// that has been idle longest makes way. If none is idle, turns wait and calls fail unsent.
+	MaxIdentities int
+	// IdleTime is how long an identity's connection stays open unused: 10 minutes.
+	IdleTime time.Duration
 	// Logger hears of servers that fail, with the end of their standard error. Nil discards.
 	Logger *slog.Logger
 }
 
 // Toolset is the tools of some servers, and the connections to them. It is safe
-// for concurrent use, and all sessions share its servers.
+// for concurrent use. All sessions share each server that has no Identify.
 type Toolset struct {
 	clients []*client
+	names   *namer
 	tools   []actors.Tool
 	failure error
 }
@@ -79,14 +97,19 @@ type Toolset struct {
 // not start is logged and left out: see [Toolset.Err]. Connect itself fails only
 // for a mistake in config, or if ctx ends, which bounds only the start.
 func Connect(ctx context.Context, config Config) (*Toolset, error) {
-	if config.StartTimeout < 0 || config.CallTimeout < 0 {
+	if min(config.StartTimeout, config.CallTimeout, config.IdleTime) < 0 {
 		return nil, errors.New("mcptools: a timeout is negative")
 	}
+	if config.MaxIdentities < 0 {
+		return nil, errors.New("mcptools: MaxIdentities is negative")
+	}
+	config.MaxIdentities = cmp.Or(config.MaxIdentities, 256)
+	config.IdleTime = cmp.Or(config.IdleTime, 10*time.Minute)
 	config.StartTimeout = cmp.Or(config.StartTimeout, time.Minute)
 	config.CallTimeout = cmp.Or(config.CallTimeout, 5*time.Minute)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 
-	set := &Toolset{}
+	set := &Toolset{names: newNamer(config.Reserved)}
 	for i, server := range config.Servers {
 		c := newClient(server, i+1, config)
 		err := server.check()
@@ -95,6 +118,9 @@ func Connect(ctx context.Context, config Config) (*Toolset, error) {
 		}
 		if err != nil {
 			return nil, c.blame(err)
+		}
+		if server.Identify != nil {
+			c.pool = &pool{server: server, position: i + 1, config: config, members: map[identityKey]*member{}}
 		}
 		set.clients = append(set.clients, c)
 	}
@@ -109,14 +135,17 @@ func Connect(ctx context.Context, config Config) (*Toolset, error) {
 		set.Close()
 		return nil, err
 	}
-	set.tools, set.failure = toolsOf(slices.Concat(offers...)), errors.Join(failures...)
+	all := slices.Concat(offers...)
+	set.names.settle(all)
+	set.tools, set.failure = set.names.toolsOf(all), errors.Join(failures...)
 	return set, nil
 }
 
-// Tools returns the tools, in the order of their names. None is Idempotent, whatever its server hints.
+// Tools returns the tools as they were at [Connect], in the order of their names.
+// None is Idempotent, whatever its server hints.
 func (t *Toolset) Tools() []actors.Tool { return slices.Clone(t.tools) }
 
-// Err says which servers did not start, and why, for a host that cannot do without them.
+// Err says which servers did not start at [Connect], and why, for a host that cannot do without them.
 func (t *Toolset) Err() error { return t.failure }
 
 // Close fails the calls in progress, and returns once the servers' processes
@@ -125,6 +154,9 @@ func (t *Toolset) Close() {
 	var closing sync.WaitGroup
 	for _, c := range t.clients {
 		closing.Go(c.close)
+		if c.pool != nil {
+			closing.Go(c.pool.close)
+		}
 	}
 	closing.Wait()
 }
@@ -135,6 +167,10 @@ func (s Server) check() error {
 		return nil // it is reported as a server that did not start
 	case (s.Command == "") == (s.URL == ""):
 		return errors.New("it needs either a command or a URL")
+	case s.URL == "" && (s.OAuth != nil || s.Identify != nil):
+		return errors.New("OAuth and Identify need a URL")
+	case s.OAuth != nil && s.Identify != nil:
+		return errors.New("with Identify, OAuth belongs to each Identity")
 	case s.URL != "":
 		// The parser's own error would quote the URL, with any key in it.
 		if u, err := url.Parse(s.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
@@ -152,9 +188,14 @@ func (s Server) allows(tool string) bool {
 	return included && !slices.Contains(s.ExcludeTools, tool)
 }
 
+// shortestSecret is the length below which a value is taken for a word, and not hidden.
+const shortestSecret = 8
+
 // redact hides the values that we gave a server, in case its complaint quotes a key.
 func (s Server) redact(text string) string {
-	const shortestSecret = 8
+	if s.bearer != nil {
+		text = s.bearer.redact(text)
+	}
 	hide := func(value, name string) {
 		if len(value) >= shortestSecret {
 			text = strings.ReplaceAll(text, value, name)

@@ -41,7 +41,7 @@ type part struct {
 }
 
 // write gives the model the result's parts, and then any structured content that those do not repeat.
-func (r result) write(out *actors.Output) error {
+func (r result) write(out *actors.Output, redact func(string) string) error {
 	var texts []string
 	for _, content := range r.Content {
 		texts = append(texts, textOf(content, out))
@@ -59,7 +59,7 @@ func (r result) write(out *actors.Output) error {
 			texts = append(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), string(text))
 		}
 	}
-	if _, err := out.WriteString(strings.Join(texts, "\n")); err != nil {
+	if _, err := out.WriteString(redact(strings.Join(texts, "\n"))); err != nil {
 		return err
 	}
 	switch {

@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
-	f := fake{role: role, held: new(json.RawMessage), orders: bufio.NewReader(witness), report: func(line string) { fmt.Fprintln(witness, line) }}
+	f := fake{role: role, held: new(json.RawMessage), learnt: new(bool), orders: bufio.NewReader(witness), report: func(line string) { fmt.Fprintln(witness, line) }}
 	f.report("started " + role)
 	f.play()
 	_ = witness.Close()
@@ -48,6 +48,8 @@ type fake struct {
 	report func(line string)
 	// held is the id of the call of "hold", which "release" answers.
 	held *json.RawMessage
+	// learnt says that "learn" was called, which adds a tool.
+	learnt *bool
 	// orders has what the test tells a process.
 	orders *bufio.Reader
 }
@@ -140,6 +142,10 @@ func (f fake) answer(line []byte, out io.Writer) {
 		f.report("called " + request.Params.Name)
 		switch arguments := request.Params.Arguments; request.Params.Name {
 		case "silent":
+		case "learn":
+			*f.learnt = true
+			fmt.Fprintln(out, `{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`)
+			text("")
 		case "freeze":
 			time.Sleep(time.Hour)
 		case "exit":
@@ -195,8 +201,11 @@ func (f fake) tools() (tools []string) {
 		}
 		add("not_an_object", `{"type":"string"}`)
 	default:
-		for _, name := range []string{"echo", "silent", "freeze", "exit", "env", "long", "endless", "result", "hold", "release", "busy", "raw"} {
+		for _, name := range []string{"echo", "silent", "freeze", "exit", "env", "long", "endless", "result", "hold", "release", "busy", "raw", "learn"} {
 			add(name, `{"type":"object"}`)
+		}
+		if f.learnt != nil && *f.learnt {
+			add("learnt", `{"type":"object"}`)
 		}
 	}
 	return tools

@@ -17,6 +17,8 @@ type tap struct {
 	mcp.Connection
 	listeners sync.Map // from jsonrpc.ID to *listener
 	reports   reports
+	// toolsChanged says that the server may have other tools than it last listed.
+	toolsChanged atomic.Bool
 	// broken says that no further message can pass.
 	broken atomic.Bool
 }
@@ -82,7 +84,9 @@ func (t *tap) Read(ctx context.Context) (jsonrpc.Message, error) {
 		l := found.(*listener)
 		l.answer <- *response
 		// The SDK still reads listings, from which it learns the headers that a call needs.
-		if l.method != "tools/list" {
+		if l.method == "tools/list" {
+			response.Result = uncacheable(response.Result)
+		} else {
 			response.Result = json.RawMessage("{}")
 		}
 	}
@@ -91,7 +95,21 @@ func (t *tap) Read(ctx context.Context) (jsonrpc.Message, error) {
 
 // notice acts on a notification at once. The SDK's handlers run later, when the answer that follows it may have ended its call.
 func (t *tap) notice(notification *jsonrpc.Request) {
-	if notification.Method == "notifications/progress" {
+	switch notification.Method {
+	case "notifications/progress":
 		t.reports.take(notification.Params)
+	case methodToolsChanged, methodSubscribed:
+		t.toolsChanged.Store(true)
 	}
+}
+
+// uncacheable takes the lifetime off a listing. The SDK would answer the next request from its cache, past the tap.
+func uncacheable(listing json.RawMessage) json.RawMessage {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(listing, &fields) != nil {
+		return listing
+	}
+	delete(fields, "ttlMs")
+	listing, _ = json.Marshal(fields) // they have just been parsed
+	return listing
 }

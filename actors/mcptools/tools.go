@@ -3,12 +3,9 @@ package mcptools
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/quire/quire/actors"
 	"github.com/quire/quire/door"
@@ -92,84 +89,34 @@ func sortRequired(schema any) {
 	}
 }
 
-var illegal = regexp.MustCompile(`[^A-Za-z0-9_-]`)
-
-const maxName = 64
-
-// legal returns a name that every provider takes.
-func legal(server, tool string) string {
-	name := tool
-	if server != "" {
-		name = server + "__" + tool
+func (o offer) tool() actors.Tool {
+	return actors.Tool{
+		Name: o.Name, Description: o.Description, Schema: o.Schema, Run: o.run,
+		Timeout: o.client.callTimeout, Untrusted: !o.client.server.Trusted,
+		SkipValidation: true, // the server knows which draft of JSON Schema it wrote
 	}
-	if name = illegal.ReplaceAllString(name, "_"); name == "" || strings.ContainsAny(name[:1], "-0123456789") {
-		name = "_" + name
-	}
-	if len(name) > maxName {
-		return hashed(name, server, tool)
-	}
-	return name
 }
 
-func hashed(name, server, tool string) string {
-	sum := sha256.Sum256([]byte(server + "\x00" + tool))
-	suffix := fmt.Sprintf("_%x", sum[:4])
-	return name[:min(len(name), maxName-len(suffix))] + suffix
-}
-
-// toolsOf gives each offer a name of its own. All that want one name give it up,
-// so the order of listings cannot matter, and no server can stand in for another.
-func toolsOf(offers []offer) []actors.Tool {
-	renames := []func(offer) string{
-		func(o offer) string { return legal(o.client.name, o.remote) },
-		func(o offer) string { return hashed(o.Name, o.client.name, o.remote) },
-	}
-	for _, rename := range renames {
-		wanted := wantedNames(offers)
-		for i, o := range offers {
-			if wanted[o.Name] > 1 {
-				offers[i].Name = rename(o)
-			}
-		}
-	}
-	var tools []actors.Tool
-	wanted := wantedNames(offers)
-	for _, o := range offers {
-		if wanted[o.Name] > 1 {
-			o.client.log.Warn("an MCP tool is left out", "tool", o.remote, "error", "another has its name")
-			continue
-		}
-		tools = append(tools, actors.Tool{
-			Name: o.Name, Description: o.Description, Schema: o.Schema, Run: o.run,
-			Timeout: o.client.callTimeout, Untrusted: !o.client.server.Trusted,
-			SkipValidation: true, // the server knows which draft of JSON Schema it wrote
-		})
-	}
-	slices.SortFunc(tools, func(a, b actors.Tool) int { return cmp.Compare(a.Name, b.Name) })
-	return tools
-}
-
-// wantedNames counts the claims on each name, those of Quire's own tools included.
-func wantedNames(offers []offer) map[string]int {
-	wanted := map[string]int{}
-	for _, tool := range slices.Concat(actors.HistoryTools(), actors.SubtaskTools()) {
-		wanted[tool.Name]++
-	}
-	for _, o := range offers {
-		wanted[o.Name]++
-	}
-	return wanted
-}
-
+// run asks who its session is, so a tool never carries the identity of the turn that listed it.
 func (o offer) run(ctx context.Context, arguments json.RawMessage, out *actors.Output) error {
-	onProgress := func(r report) { out.Progress(o.client.server.redact(r.Message), r.Progress, r.Total) }
-	answer, err := o.client.call(ctx, toolCall{o.remote, arguments, onProgress})
+	c, release, err := o.client.forSession(ctx)
+	if err != nil {
+		return o.client.explain(unsentError{err})
+	}
+	defer release()
+	onProgress := func(r report) { out.Progress(c.server.redact(r.Message), r.Progress, r.Total) }
+	answer, err := c.call(ctx, toolCall{o.remote, arguments, onProgress})
 	if err != nil {
 		return err
 	}
 	var r result
 	if err := json.Unmarshal(answer, &r); err != nil {
-		return o.client.explain(misshapen("its result", err))
+		return c.explain(misshapen("its result", err))
 	}
-	return r.write(out)
+	// A complaint may quote a token. Other results are data, in which a header's value may be an ordinary word.
+	redact := func(text string) string { return text }
+	if r.IsError && c.server.URL != "" {
+		redact = c.server.redact
+	}
+	return r.write(out, redact)
 }

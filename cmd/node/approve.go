@@ -40,7 +40,7 @@ func (a *app) decide(ctx context.Context, decision messages.Decide) error {
 		}
 		decision.CallID = call.ID
 		return a.once(ctx, status, func(c *conversation, interrupt context.Context) (messages.Result, error) {
-			if err := c.checkRunnable(call); decision.Allow && err != nil {
+			if err := c.checkRunnable(ctx, call); decision.Allow && err != nil {
 				return result, err
 			}
 			c.unasked = withoutCall(c.unasked, call.ID)

@@ -20,7 +20,6 @@ type conversation struct {
 	*host
 	app     *app
 	session *actors.Session
-	tools   []string
 	view    *view
 	// keyboard is nil if nobody can be asked for an approval.
 	keyboard *keyboard
@@ -95,7 +94,6 @@ func (a *app) converse(ctx context.Context, status actors.Status, streaming bool
 	c.host, err = a.start(ctx, store, actors.Agent{Name: status.Agent, Model: model}, func(config *actors.Config) error {
 		config.ResumeOnDemand = true
 		agent := &config.Agents[0]
-		c.tools = toolNames(agent.Tools)
 		// A tool that was being asked about stays guarded, even if the flag is not given again.
 		byFlag := agent.NeedsApproval
 		agent.NeedsApproval = func(call messages.ToolCall) bool {
@@ -265,8 +263,8 @@ func describeCalls(calls []messages.ToolCall) string {
 }
 
 // checkRunnable keeps an approval from being spent on a tool that this process was not given.
-func (c *conversation) checkRunnable(call messages.ToolCall) error {
-	if !slices.Contains(c.tools, call.Name) {
+func (c *conversation) checkRunnable(ctx context.Context, call messages.ToolCall) error {
+	if !c.offers(ctx, call.Name) {
 		return messages.ErrInvalid.Errorf("there is no tool %q to run: give it again, with --mcp, --mcp-config, --deferred-tools or --reminders", call.Name)
 	}
 	return nil
@@ -288,7 +286,7 @@ func (c *conversation) askApproval(ctx, interrupt context.Context, call messages
 			decision.Reason = rest
 			return decision, nil
 		case (word == "y" || word == "yes") && rest == "", (word == "e" || word == "edit") && rest != "":
-			if err := c.checkRunnable(call); err != nil {
+			if err := c.checkRunnable(ctx, call); err != nil {
 				c.view.note(red, "%v", err)
 				continue
 			}

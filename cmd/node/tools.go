@@ -15,8 +15,9 @@ import (
 )
 
 // connect starts the MCP servers that the flags name, if any.
-func (a *app) connect(ctx context.Context) (*mcptools.Toolset, error) {
+func (a *app) connect(ctx context.Context, reserved []string) (*mcptools.Toolset, error) {
 	config := mcptools.Config{Servers: a.servers, StartTimeout: a.MCPTimeout, CallTimeout: a.MCPTimeout, Logger: a.log}
+	config.Reserved = reserved
 	if a.MCPConfig != "" {
 		servers, err := mcptools.ReadServersFile(a.MCPConfig)
 		if err != nil {
@@ -49,32 +50,46 @@ func parseServer(line string) (mcptools.Server, error) {
 	return mcptools.Server{}, errors.New("it names no command")
 }
 
-// tools returns the agent's tools, having checked that each --needs-approval
-// guards one: a misspelt name would otherwise let its tool run unasked.
-func (a *app) tools(mcp *mcptools.Toolset) ([]actors.Tool, error) {
-	deferred, err := a.deferredTools()
+// ownTools returns the tools that no MCP server gives.
+func (a *app) ownTools() ([]actors.Tool, error) {
+	tools, err := a.deferredTools()
 	if err != nil {
 		return nil, err
 	}
-	tools := slices.Concat(mcp.Tools(), deferred)
 	if a.Reminders {
 		tools = append(tools, actors.ReminderTool())
 	}
 	if a.Subtasks {
 		tools = append(tools, actors.SubtaskTools()...)
 	}
-	if len(tools) > 0 {
+	if len(tools) > 0 || a.usesMCP() {
 		tools = append(tools, actors.HistoryTools()...)
 	}
-	names := toolNames(tools)
+	return tools, nil
+}
+
+func (a *app) usesMCP() bool { return len(a.servers) > 0 || a.MCPConfig != "" }
+
+// checkGuards checks that each --needs-approval guards a tool: a misspelt name would otherwise let its tool run unasked.
+func (a *app) checkGuards(h *host) error {
+	names := slices.Concat(toolNames(h.mcp.Tools()), h.ownTools)
 	for _, pattern := range a.NeedsApproval {
 		// The tool may be one of a server that did not start.
-		if mcp.Err() == nil && !slices.ContainsFunc(names, func(name string) bool { return matches(pattern, name) }) {
-			return nil, usagef("--needs-approval %q matches none of the tools %v", pattern, names)
+		if h.mcp.Err() == nil && !slices.ContainsFunc(names, func(name string) bool { return matches(pattern, name) }) {
+			return usagef("--needs-approval %q matches none of the tools %v", pattern, names)
 		}
 	}
 	a.log.Debug("the agent has its tools", "tools", strings.Join(names, " "))
-	return tools, nil
+	return nil
+}
+
+// offers reports whether a turn that began now would have a tool.
+func (h *host) offers(ctx context.Context, tool string) bool {
+	if slices.Contains(h.ownTools, tool) {
+		return true
+	}
+	setup, _ := h.mcp.Prepare(ctx) // without a session, it fails only if ctx has ended
+	return slices.Contains(toolNames(setup.Tools), tool)
 }
 
 func toolNames(tools []actors.Tool) (names []string) {
@@ -84,7 +99,13 @@ func toolNames(tools []actors.Tool) (names []string) {
 	return names
 }
 
+// byPosition is what goes before the name of an unnamed server's tool, once another wants that name too.
+var byPosition = regexp.MustCompile(`^server\d+__`)
+
+// matches also goes by a tool's own name, so that one which a server adds later does not escape its guard by being renamed.
 func matches(pattern, tool string) bool {
-	matched, _ := path.Match(pattern, tool) // settle has checked the pattern
-	return matched
+	return slices.ContainsFunc([]string{tool, byPosition.ReplaceAllString(tool, "")}, func(name string) bool {
+		matched, _ := path.Match(pattern, name) // settle has checked the pattern
+		return matched
+	})
 }

@@ -20,6 +20,8 @@ type host struct {
 	*actors.Node
 	store persistence.Store
 	mcp   *mcptools.Toolset
+	// ownTools names the tools that do not come from mcp.
+	ownTools []string
 }
 
 // close shuts the node down, draining until ctx ends, and then frees the rest.
@@ -67,10 +69,14 @@ func (a *app) start(ctx context.Context, store persistence.Store, agent actors.A
 			h.stop()
 		}
 	}()
-	if h.mcp, err = a.connect(ctx); err != nil {
+	if agent.Tools, err = a.ownTools(); err != nil {
 		return nil, err
 	}
-	if agent.Tools, err = a.tools(h.mcp); err != nil {
+	h.ownTools = toolNames(agent.Tools)
+	if h.mcp, err = a.connect(ctx, h.ownTools); err != nil {
+		return nil, err
+	}
+	if err = a.checkGuards(h); err != nil {
 		return nil, err
 	}
 	agent.TurnBudget.Steps, agent.CompactAt, agent.ApprovalTimeout = a.MaxSteps, a.CompactAt, a.ApprovalTimeout
@@ -78,6 +84,9 @@ func (a *app) start(ctx context.Context, store persistence.Store, agent actors.A
 		return slices.ContainsFunc(a.NeedsApproval, func(pattern string) bool { return matches(pattern, call.Name) })
 	}
 	config := actors.Config{Store: store, Agents: []actors.Agent{agent}, Logger: a.log}
+	if a.usesMCP() {
+		config.Prepare = h.mcp.Prepare
+	}
 	if err = adjust(&config); err != nil {
 		return nil, err
 	}
