@@ -36,6 +36,9 @@ type Tool struct {
 	Idempotent bool
 	// Untrusted fences the output, so that the model reads it as data.
 	Untrusted bool
+	// Pinned keeps each successful result through compactions, once for equal arguments. When such
+	// results fill about three eighths of the window the oldest are unpinned, and the model is told.
+	Pinned bool
 	// SkipValidation leaves it to Run to check the arguments against Schema.
 	SkipValidation bool
 
@@ -147,7 +150,8 @@ func (t Tool) rules(isWrapped bool, validators *validators) (*turn.Tool, error) 
 	return &turn.Tool{
 		Idempotent: t.Idempotent || onlyWaits, Subagent: t.subagent, HandsOffTo: t.handsOffTo, WaitTimeout: t.WaitTimeout,
 		IsDeferred: t.Deferred, HasNoCode: onlyWaits && !isWrapped, IsUntrusted: t.Untrusted || (t.Deferred && !t.TrustResult),
-		Check: func(arguments string) error { return schema.check("the arguments", host.ObjectOf(arguments)) },
+		IsPinned: t.Pinned,
+		Check:    func(arguments string) error { return schema.check("the arguments", host.ObjectOf(arguments)) },
 	}, nil
 }
 
@@ -156,7 +160,7 @@ func (t Tool) waits() bool { return t.Deferred || t.subagent != nil }
 
 // code returns what the tool's actor needs of it.
 func (t Tool) code() host.Tool {
-	code := host.Tool{Timeout: cmp.Or(t.Timeout, 5*time.Minute), Untrusted: t.Untrusted, ComesLater: t.waits() || t.handsOffTo != ""}
+	code := host.Tool{Timeout: cmp.Or(t.Timeout, 5*time.Minute), Untrusted: t.Untrusted, Pinned: t.Pinned, ComesLater: t.waits() || t.handsOffTo != ""}
 	if t.Run != nil {
 		code.Run = func(ctx context.Context, arguments json.RawMessage, out *blobs.Output) error {
 			return t.Run(ctx, arguments, (*Output)(out))

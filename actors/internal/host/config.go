@@ -85,6 +85,7 @@ type Tool struct {
 	// ComesLater says that a run which succeeds has only begun what gives the result.
 	ComesLater bool
 	Untrusted  bool
+	Pinned     bool
 }
 
 // leastAllowance returns the size up to which a result is shown whole, whatever the agent and the model.

@@ -208,6 +208,9 @@ func (r *toolRun) newOutput(tool Tool, invocation Invocation) *blobs.Output {
 		Logger: r.env.telemetry.Logger, Patience: r.env.storeTimeout / 2,
 		Tool: job.Call.Name, Allowance: job.agent.allowance(job.Window), OnProgress: job.notifyProgress,
 	}
+	if tool.Pinned && job.agent.MaxToolOutput == 0 {
+		to.Limit = max(to.Limit, job.Window) // it is meant to be read whole, so only the window bounds it
+	}
 	if guard := job.agent.GuardResult; guard != nil {
 		to.Guard = guard.bind(WithInvocation(r.ctx, invocation), to.Logger)
 	}

@@ -68,7 +68,9 @@ func (l *Ledger) AddResult(ordinal int, row messages.Tool) {
 }
 
 func (l *Ledger) addRow(row messages.Message, links arena.Kind) {
-	row = messages.WithHeader(row, l.newHeader())
+	header := l.newHeader()
+	header.Pinned = row.Head().Pinned
+	row = messages.WithHeader(row, header)
 	_, err := tryAppend(l, kindOf(row, links), row)
 	l.Check(err)
 }

@@ -89,6 +89,8 @@ type Tool struct {
 	IsDeferred, HasNoCode bool
 	// IsUntrusted says that a result from outside or from a subagent is fenced.
 	IsUntrusted bool
+	// IsPinned says that a successful result outlasts compactions.
+	IsPinned bool
 	// Subagent is set if a call starts a child session.
 	Subagent *Subagent
 	// HandsOffTo is the agent that takes the session over once a call has succeeded, if any.

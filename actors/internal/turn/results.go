@@ -47,7 +47,11 @@ func (m *Machine) addToolsResult(ordinal int, row messages.Tool) {
 	if ran := call.ToRun().Arguments; ran != call.Arguments {
 		row.Summary = "[Approved with edited arguments: " + ran + "]\n" + row.Summary
 	}
-	m.addResult(ordinal, withHash(row))
+	row = withHash(row)
+	if m.pins(call.Name) && !row.IsError {
+		row = m.pin(call.ToolCall, row)
+	}
+	m.addResult(ordinal, row)
 }
 
 func untrustedFrom(tool string) *messages.Trust {
