@@ -128,6 +128,7 @@ func TestKeyProblems(t *testing.T) {
 	errSent := messages.ErrInvalid.Errorf("sent")
 	run := func(model door.Model) error {
 		model.Name, model.Transport = "m", transport(func(*http.Request) (*http.Response, error) { return nil, errSent })
+		model.MinBackoff = time.Millisecond
 		a := must(door.NewAdapter(model))
 		_, err := a.Complete(t.Context(), hello(a))
 		return err
