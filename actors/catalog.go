@@ -103,7 +103,7 @@ func (c *catalog) addTools(agent *turn.Agent, tools []Tool) (definitions []door.
 		if agent.Tools[tool.Name] != nil {
 			return nil, fmt.Errorf("tool %q: two tools have this name", tool.Name)
 		}
-		if (tool.WaitTimeout > 0 || tool.setsTimers) && !c.Turn.CanWake {
+		if (tool.WaitTimeout > 0 || tool.setsTimers || tool.Poll != nil) && !c.Turn.CanWake {
 			return nil, errCannotWake()
 		}
 		rules, err := tool.rules(code.AroundTool != nil, &c.validators)

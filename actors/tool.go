@@ -48,8 +48,16 @@ type Tool struct {
 	Deferred bool
 	// TrustResult leaves a result from outside unfenced.
 	TrustResult bool
-	// WaitTimeout ends the wait for a result from outside, or for a subagent, with an error result. Zero waits for ever.
+	// WaitTimeout ends the wait for a result from outside, a subagent or polled work with an error result. Zero waits for ever.
 	WaitTimeout time.Duration
+
+	// Poll follows work that goes on elsewhere. Once Run has returned [Pending], the call waits durably, and
+	// Poll is called with the note, on any node, until it returns something else. It then stands for Run.
+	Poll func(ctx context.Context, note string, out *Output) error
+	// PollEvery is the longest pause between polls: 2 minutes by default. Pauses grow towards it.
+	PollEvery time.Duration
+	// Cancel, if set, stops that work when its result is no longer waited for. It has 5 seconds.
+	Cancel func(ctx context.Context, note string) error
 
 	isSubtask, setsTimers bool
 	subagent              *turn.Subagent
@@ -129,14 +137,17 @@ func (t Tool) rules(isWrapped bool, validators *validators) (*turn.Tool, error) 
 		return nil, errors.New("a subagent, a hand-off or a subtask tool cannot be Deferred")
 	case t.Run == nil && !t.isSubtask && !t.waits() && t.handsOffTo == "":
 		return nil, errors.New("it has no Run function, and is not Deferred")
-	case t.WaitTimeout != 0 && !t.waits():
-		return nil, errors.New("only a Deferred tool or a subagent has a WaitTimeout")
+	case t.WaitTimeout != 0 && !t.waits() && t.Poll == nil:
+		return nil, errors.New("only a polled or Deferred tool or a subagent has a WaitTimeout")
 	case t.TrustResult && (!t.Deferred || t.Untrusted):
 		return nil, errors.New("TrustResult is for a Deferred tool that is not Untrusted")
 	case min(t.Timeout, t.WaitTimeout) < 0:
 		return nil, errors.New("its timeout is negative")
 	case t.Timeout != 0 && t.subagent != nil:
 		return nil, errors.New("a subagent has no timeout: bound it by a WaitTimeout or its agent's TurnBudget")
+	}
+	if err := t.checkPolling(); err != nil {
+		return nil, err
 	}
 	checked := t.definition().Schema
 	if t.SkipValidation {
@@ -148,7 +159,7 @@ func (t Tool) rules(isWrapped bool, validators *validators) (*turn.Tool, error) 
 	}
 	onlyWaits := t.Deferred && t.Run == nil
 	return &turn.Tool{
-		Idempotent: t.Idempotent || onlyWaits, Subagent: t.subagent, HandsOffTo: t.handsOffTo, WaitTimeout: t.WaitTimeout,
+		Idempotent: t.Idempotent || onlyWaits, Subagent: t.subagent, HandsOffTo: t.handsOffTo, WaitTimeout: t.WaitTimeout, PollEvery: t.longestPause(),
 		IsDeferred: t.Deferred, HasNoCode: onlyWaits && !isWrapped, IsUntrusted: t.Untrusted || (t.Deferred && !t.TrustResult),
 		IsPinned: t.Pinned,
 		Check:    func(arguments string) error { return schema.check("the arguments", host.ObjectOf(arguments)) },
@@ -165,6 +176,12 @@ func (t Tool) code() host.Tool {
 		code.Run = func(ctx context.Context, arguments json.RawMessage, out *blobs.Output) error {
 			return t.Run(ctx, arguments, (*Output)(out))
 		}
+	}
+	if t.Poll != nil {
+		code.Poll = func(ctx context.Context, note string, out *blobs.Output) error {
+			return t.Poll(ctx, note, (*Output)(out))
+		}
+		code.Cancel = t.Cancel
 	}
 	return code
 }

@@ -86,6 +86,9 @@ type Tool struct {
 	ComesLater bool
 	Untrusted  bool
 	Pinned     bool
+	// Poll is nil unless the tool is polled, and Cancel may be even then.
+	Poll   func(ctx context.Context, note string, out *blobs.Output) error
+	Cancel func(ctx context.Context, note string) error
 }
 
 // leastAllowance returns the size up to which a result is shown whole, whatever the agent and the model.

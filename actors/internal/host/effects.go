@@ -103,6 +103,8 @@ func (s *session) perform(c actor.Context, effect turn.Effect) {
 		s.eraseDescendants(e)
 	case turn.Abort:
 		s.abort(e.Work)
+	case turn.Hurry:
+		w.hurry(e.Work)
 	case turn.Notice:
 		s.feed.Notify(e.Event)
 	}

@@ -45,6 +45,8 @@ type (
 		size  int64
 		idle  bool
 		at    time.Time
+		// dormant says that it need not stay loaded for the idle time.
+		dormant bool
 	}
 	// gone says that a session has let go of its claim, and why if it was not asked to.
 	gone struct {

@@ -178,6 +178,10 @@ func (s *supervisor) takeReport(r report) {
 		slot.idle, slot.idleAt = s.idle.PushBack(slot), r.at
 		s.memory.addSessions(0, slot.size)
 	}
+	if r.idle && r.dormant { // or else its polls would keep it loaded for ever
+		s.idle.MoveToFront(slot.idle)
+		slot.idleAt = time.Time{}
+	}
 }
 
 func (s *supervisor) markBusy(slot *slot) {

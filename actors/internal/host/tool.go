@@ -107,9 +107,7 @@ func (a *toolActor) start(self address) {
 	run := &toolRun{env: a.env, job: job, ctx: ctx, parent: self}
 	if !job.startsSubagent() {
 		timeout := job.agent.Tools[job.Call.Name].Timeout
-		a.stopTimeout = a.env.clock.At(job.began.Add(timeout), func() {
-			self.tell(job.failed(fmt.Sprintf("The tool timed out after %v. It may or may not have taken effect.", timeout)))
-		})
+		a.stopTimeout = a.env.clock.At(job.began.Add(timeout), func() { self.tell(job.timedOut(timeout)) })
 		run.stopTimeout = a.stopTimeout
 	}
 	go run.run()
@@ -133,7 +131,8 @@ type toolRun struct {
 	parent      address
 	stopTimeout func() bool // nil for a subagent, which has no timeout
 	draft       Draft
-	lent        chan ledger.Value // nil until the tool asks for the state
+	lent        chan ledger.Value      // nil until the tool asks for the state
+	note        atomic.Pointer[string] // set if a polled tool says that its work goes on
 }
 
 // run gives the actor a result however the tool ends.
@@ -174,7 +173,11 @@ func (r *toolRun) runTool() {
 			r.stopTimeout() // the time that storing its output takes is not the tool's
 		}
 		value := r.draft.close()
-		if tool.ComesLater && err == nil && succeeded.Load() {
+		if note := r.note.Load(); note != nil { // whatever AroundTool has made of it, the work is to be followed
+			r.parent.tell(job.result(turn.ToolDone{Note: *note, Value: value}))
+			return
+		}
+		if (tool.ComesLater || job.Cancels) && err == nil && succeeded.Load() {
 			r.parent.tell(job.result(turn.ToolDone{ComesLater: true, Value: value, Trace: telemetry.TraceOf(ctx)}))
 			return
 		}
@@ -197,6 +200,9 @@ func (r *toolRun) invoke(ctx context.Context, tool Tool, out *blobs.Output) erro
 	// A node that may have lost the session starts no tool in it.
 	if err := r.env.lease.await(ctx); err != nil {
 		return err
+	}
+	if tool.Poll != nil {
+		return r.runPolled(ctx, tool, out)
 	}
 	return tool.Run(ctx, ObjectOf(job.Call.Arguments), out)
 }

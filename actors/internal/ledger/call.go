@@ -17,11 +17,12 @@ import (
 //	    ▼              ▼
 //	    Started ─▶ AwaitingResult or AwaitingChild ─▶ Done
 //
+// A polled tool's call goes from Started to AwaitingPoll, and between that and Polling until it is Done or Abandoning.
 // The waits are optional, and a tool without code is never Started.
 // A call that is refused or cancelled goes to Done from any status.
 type CallStatus string
 
-// The statuses. Those that await something are stored, in Waits entries.
+// The statuses. Those of waits and polls are stored, in Waits entries.
 const (
 	Proposed         CallStatus = "proposed"
 	AwaitingApproval CallStatus = "awaiting approval"
@@ -30,6 +31,9 @@ const (
 	Started          CallStatus = "started" // its intent is stored, so it may have taken effect
 	AwaitingResult   CallStatus = "awaiting result"
 	AwaitingChild    CallStatus = "awaiting child"
+	AwaitingPoll     CallStatus = "awaiting poll"
+	Polling          CallStatus = "polling"
+	Abandoning       CallStatus = "abandoning" // its tool is to cancel its job
 	Done             CallStatus = "done"
 )
 
@@ -52,6 +56,7 @@ type Call struct {
 	Until int64
 	// EarlyResult is the Resolved entry of a result that came while its tool was running.
 	EarlyResult arena.ID
+	Job         Job
 }
 
 // ToRun returns the call with the arguments that it runs with, which an approval may have edited.
@@ -69,7 +74,7 @@ func (c Call) IsSubtask() bool { return c.Name == OpenSubtask || c.Name == Close
 
 // IsWaiting reports whether only a command or a deadline can move the call on.
 func (c Call) IsWaiting() bool {
-	return c.Status == AwaitingApproval || c.Status == AwaitingResult || c.Status == AwaitingChild
+	return c.Status == AwaitingApproval || c.Status == AwaitingResult || c.Status == AwaitingChild || c.Status == AwaitingPoll
 }
 
 // applyAsked reads how format 1 says that a call awaits approval.

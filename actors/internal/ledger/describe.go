@@ -112,6 +112,8 @@ func callDetail(log arena.View, r arena.Record) (string, error) {
 	if r.Type == arena.Waits {
 		w = append(w, string(call.Status))
 		w.addTime("until", call.Until)
+		w.addTime("poll", call.Job.PollAt)
+		w.addIf(call.Job.Note != "", "note=%s", excerpt(call.Job.Note))
 	}
 	if r.Type == arena.Decided {
 		w = append(w, string(call.Status))

@@ -74,7 +74,7 @@ func waitEvent(log arena.View, r arena.Record) (messages.Event, error) {
 	return Wait{Call: call.ToRun(), For: call.Status, Until: call.Until}.event(), err
 }
 
-// event is empty for a wait for a child, whose start has had its event.
+// event is empty for a wait for a child or a poll, whose start has had its event.
 func (w Wait) event() messages.Event {
 	event := messages.Event{Call: &w.Call, Child: w.Session, Deadline: TimeOf(w.Until)}
 	switch w.For {

@@ -144,6 +144,7 @@ func (s *State) WakeAt() (earliest int64) {
 		for _, call := range s.Turn.Calls {
 			if call.IsWaiting() {
 				consider(call.Until)
+				consider(call.Job.PollAt)
 			}
 		}
 	}

@@ -28,6 +28,10 @@ func RefuseResult(callID string) *messages.Error {
 type waiting struct {
 	For   CallStatus `cbor:"1,keyasint"`
 	Until int64      `cbor:"2,keyasint,omitempty"`
+	// The rest is of a [Job].
+	Note   string `cbor:"3,keyasint,omitempty"`
+	PollAt int64  `cbor:"4,keyasint,omitempty"`
+	Reason string `cbor:"5,keyasint,omitempty"`
 }
 
 // Await makes a call of the last reply wait, until a time if that is not zero.
@@ -42,9 +46,13 @@ func (l *Ledger) ResolveEarly(ordinal int, row messages.Tool) {
 	put(l, kind, row)
 }
 
-func applyWait(_ *Turn, call *Call, log arena.View, r arena.Record) error {
+func applyWait(t *Turn, call *Call, log arena.View, r arena.Record) error {
 	content, err := arena.Decode[waiting](log, r.ID)
 	call.Status, call.Until = content.For, content.Until
+	call.Job.apply(content, r.Time)
+	if t != nil && content.For == AwaitingPoll {
+		t.Resumes = 0
+	}
 	return err
 }
 

@@ -163,7 +163,9 @@ func (m *Machine) fail(err error) {
 
 // windUp ends a stopping turn, once its request has said what it used and each of its calls has a result.
 func (m *Machine) windUp() (ended bool) {
-	m.abortPrepare()
+	if !m.isAbandoningJob() { // which needs the turn's tools
+		m.abortPrepare()
+	}
 	m.abortRequest()
 	m.abandonCalls()
 	if m.request != nil || m.state.Turn.HasOpenCalls() {

@@ -14,8 +14,9 @@ import (
 
 // run is a call whose tool is running.
 type run struct {
-	work    Work
-	ordinal int
+	work      Work
+	ordinal   int
+	isHurried bool
 }
 
 // maxStarts is how often an idempotent tool is started for one call.
@@ -55,6 +56,8 @@ func (m *Machine) dispatch() {
 			if m.runOf(ordinal).work == 0 {
 				m.dispatchInterrupted(agent, ordinal)
 			}
+		case ledger.Polling, ledger.Abandoning:
+			m.dispatchJob(ordinal)
 		}
 		if m.question != nil || m.ledger.Err() != nil {
 			return
@@ -126,11 +129,7 @@ func (m *Machine) startCall(agent *Agent, ordinal int, tool *Tool) {
 		m.awaitResult(ordinal, tool)
 		return
 	}
-	turn := m.state.Turn
-	start := RunTool{
-		Work: m.newWork(), Agent: agent, Subject: m.subject(agent), Call: turn.Calls[ordinal].ToRun(),
-		Key: m.ledger.CallKey(ordinal), Window: m.state.Window(),
-	}
+	start := m.newRun(agent, ordinal)
 	child := ""
 	if tool.Subagent != nil {
 		lineage := m.state.Task.Lineage
@@ -140,6 +139,13 @@ func (m *Machine) startCall(agent *Agent, ordinal int, tool *Tool) {
 	m.ledger.Intend(ordinal, child)
 	m.runs = append(m.runs, run{work: start.Work, ordinal: ordinal})
 	m.emit(start)
+}
+
+func (m *Machine) newRun(agent *Agent, ordinal int) RunTool {
+	return RunTool{
+		Work: m.newWork(), Agent: agent, Subject: m.subject(agent), Call: m.state.Turn.Calls[ordinal].ToRun(),
+		Key: m.ledger.CallKey(ordinal), Window: m.state.Window(),
+	}
 }
 
 // endRun forgets a run, and returns it with zero work if there was none.
@@ -160,12 +166,15 @@ func (m *Machine) abortRun(work Work) (started bool) {
 }
 
 // abandonCalls answers the open calls of a stopping turn at once, whatever their
-// tools go on to do. Only subagents are waited for, so that none outlives the
-// turn and their usage counts.
+// tools go on to do. Only subagents and polled work are waited for, so that none
+// outlives the turn, and the usage of subagents counts.
 func (m *Machine) abandonCalls() {
 	turn := m.state.Turn
 	reason := turn.Stopping.Error.Message
 	for ordinal, call := range turn.Calls {
+		if m.windUpJob(ordinal, reason) {
+			continue
+		}
 		running := m.runOf(ordinal)
 		starts := call.Starts
 		if running.work != 0 {

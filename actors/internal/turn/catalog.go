@@ -97,6 +97,8 @@ type Tool struct {
 	HandsOffTo string
 	// WaitTimeout bounds the wait for that result or that child. It is zero for no bound.
 	WaitTimeout time.Duration
+	// PollEvery is the longest pause between polls. It is zero for a tool that is not polled.
+	PollEvery time.Duration
 	// Check says what is wrong with a call's arguments.
 	Check func(arguments string) error
 }

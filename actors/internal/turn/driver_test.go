@@ -90,14 +90,16 @@ func (p prompts) Prompt(_ *turn.Model, system, instructions string) (turn.Prompt
 }
 
 // allTools are named for what they are: "pay" needs approval, "retry" is idempotent, "sub" is a subagent, "heir" one that
-// inherits and "aside" one in the background. The results of "browser", which has no code, and of "hook" come from outside.
-var allTools = []string{"look", "pay", "retry", "sub", "heir", "aside", "browser", "hook", ledger.OpenSubtask, ledger.CloseSubtask}
+// inherits and "aside" one in the background. The results of "browser", which has no code, and of "hook" come from outside. "job" is polled.
+var allTools = []string{"look", "pay", "retry", "sub", "heir", "aside", "browser", "hook", "job", ledger.OpenSubtask, ledger.CloseSubtask}
 
 func newTool(name string) *turn.Tool {
 	tool := &turn.Tool{Idempotent: name == "retry", Check: checkObject}
 	switch name {
 	case "sub", "heir", "aside":
 		tool.Subagent = &turn.Subagent{Inherit: name == "heir", InBackground: name == "aside"}
+	case "job":
+		tool.PollEvery = time.Minute
 	case "to_billing":
 		tool.HandsOffTo, tool.Idempotent = "billing", true
 	case "browser", "hook":
@@ -110,7 +112,7 @@ func newTool(name string) *turn.Tool {
 func setTimeouts(agent *turn.Agent, timeout time.Duration) {
 	agent.ApprovalTimeout = timeout
 	for _, tool := range agent.Tools {
-		if tool.IsDeferred || tool.Subagent != nil {
+		if tool.IsDeferred || tool.Subagent != nil || tool.PollEvery > 0 {
 			tool.WaitTimeout = timeout
 		}
 	}

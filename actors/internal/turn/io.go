@@ -71,7 +71,10 @@ type ToolDone struct {
 	// Row needs no header, no call id and no hash.
 	Row messages.Tool
 	// ComesLater says that the run has only begun what gives the result: a wait for it, a subagent or a hand-off. Row is then unused.
+	// A run that has cancelled a job says so too.
 	ComesLater bool
+	// Note says that a polled tool's job goes on, and names it. Row is then unused.
+	Note string
 	// Value is the host's state as a tool that was lent it has left it, or empty.
 	Value string
 	// Trace is the W3C traceparent of the run, which a subagent continues.
@@ -122,6 +125,8 @@ type Wait struct {
 	Unfinished bool
 	// Deadline is when the machine needs an input, such as a [ledger.Wake], in Unix milliseconds, or zero.
 	Deadline int64
+	// Dormant says that the session may as well be unloaded until then.
+	Dormant bool
 	// Streaming is the model call in flight, or zero.
 	Streaming Work
 }
@@ -143,7 +148,7 @@ const (
 
 // Effect is something for the driver to do once the log is stored: an [Answer],
 // [Began], [Ended], [Prepare], [CallModel], [RunTool], [LendValue], [SendLetter], [SendBills],
-// [WakeChild], [Abort], [Notice], [SweepBlobs], [EraseDescendants] or [Erase].
+// [WakeChild], [Abort], [Hurry], [Notice], [SweepBlobs], [EraseDescendants] or [Erase].
 type Effect interface{ isEffect() }
 
 // Answer replies to a [Command].
@@ -215,6 +220,9 @@ type RunTool struct {
 	// For a subagent, the run is to have Root grant Reserve, and the result then comes later.
 	Root    string
 	Reserve ledger.Reserve
+	// Note names a job that the run is to poll, or with Cancels to cancel.
+	Note    string
+	Cancels bool
 }
 
 // SendLetter asks for a command to be sent until it is answered, and for a [LetterSent].
@@ -241,6 +249,9 @@ type EraseDescendants struct {
 // Abort cancels work. An aborted model call must still give its [ModelDone] promptly, as the turn waits for its usage.
 type Abort struct{ Work Work }
 
+// Hurry gives a tool's run a few more seconds. Unlike an aborted one, it still gives its [ToolDone].
+type Hurry struct{ Work Work }
+
 // Notice is an event that is not stored.
 type Notice struct{ Event messages.Event }
 
@@ -260,5 +271,6 @@ func (WakeChild) isEffect()        {}
 func (SweepBlobs) isEffect()       {}
 func (EraseDescendants) isEffect() {}
 func (Abort) isEffect()            {}
+func (Hurry) isEffect()            {}
 func (Notice) isEffect()           {}
 func (Erase) isEffect()            {}

@@ -88,6 +88,7 @@ func (m *Machine) settle() {
 // keepAppointments does what was to be done by now.
 func (m *Machine) keepAppointments() {
 	m.fireTimers()
+	m.beginDuePolls()
 	m.endOverdueWaits()
 }
 
@@ -131,6 +132,7 @@ func (m *Machine) wait() Wait {
 	wait.Unfinished = wait.Unfinished || (len(m.state.Debts) > 0 && m.state.Billing.RetryAt == 0)
 	if !m.draining {
 		wait.Deadline = ledger.Earlier(m.state.WakeAt(), m.timeLimit().at)
+		wait.Dormant = m.isDormant()
 	}
 	if m.request != nil && !m.request.aborted {
 		wait.Streaming = m.request.work
@@ -194,13 +196,17 @@ func (m *Machine) newWork() Work {
 
 // abort cancels work, and reports whether it had been handed over. If not, it never starts.
 func (m *Machine) abort(work Work) (started bool) {
-	at := slices.IndexFunc(m.effects, func(effect Effect) bool { return workStartedBy(effect) == work })
-	if at >= 0 {
+	if at := m.pendingStart(work); at >= 0 {
 		m.effects = slices.Delete(m.effects, at, at+1)
 		return false
 	}
 	m.emit(Abort{work})
 	return true
+}
+
+// pendingStart returns the place of the effect that starts some work, or -1 if that has been handed over.
+func (m *Machine) pendingStart(work Work) int {
+	return slices.IndexFunc(m.effects, func(effect Effect) bool { return workStartedBy(effect) == work })
 }
 
 func workStartedBy(effect Effect) Work {

@@ -142,6 +142,12 @@ func checkRequest(d *driver, request turn.CallModel) {
 func (p *promises) checkRun(d *driver, run turn.RunTool) {
 	running := d.machine.State().Turn
 	at := slices.IndexFunc(running.Calls, func(call ledger.Call) bool { return call.ID == run.Call.ID })
+	if run.Note != "" {
+		if at < 0 || running.Calls[at].Job.Note != run.Note || running.Calls[at].IsWaiting() {
+			breaks("%s follows the job of %s, which its log does not call for", d.id, run.Call.ID)
+		}
+		return
+	}
 	if at < 0 || running.Calls[at].Status != ledger.Started {
 		breaks("%s runs %s, which has no stored intent", d.id, run.Call.ID)
 	}
@@ -153,7 +159,7 @@ func (p *promises) checkRun(d *driver, run turn.RunTool) {
 		breaks("%s runs %s, which nobody approved", d.id, run.Call.ID)
 	}
 	p.starts[run.Key]++
-	if limit := map[string]int{"look": 1, "pay": 1, "hook": 1, "retry": 3}[run.Call.Name]; limit > 0 && p.starts[run.Key] > limit {
+	if limit := map[string]int{"look": 1, "pay": 1, "hook": 1, "job": 1, "retry": 3}[run.Call.Name]; limit > 0 && p.starts[run.Key] > limit {
 		breaks("%s has started %s %d times", d.id, run.Call.ID, p.starts[run.Key])
 	}
 }

@@ -26,6 +26,10 @@ func (done ToolDone) applyTo(m *Machine) {
 	switch {
 	case call.EarlyResult != 0: // it was acknowledged, so it stands even if the tool has failed since
 		m.takeEarlyResult(ended.ordinal)
+	case call.Status == ledger.Abandoning:
+		m.endJob(ended.ordinal, done.ComesLater)
+	case done.Note != "":
+		m.awaitPoll(ended.ordinal, done.Note)
 	case done.ComesLater && tool != nil && tool.HandsOffTo != "":
 		m.handOff(ended.ordinal, tool.HandsOffTo)
 	case !done.ComesLater:

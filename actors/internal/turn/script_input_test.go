@@ -87,6 +87,8 @@ func (s *script) input(verb string, args arguments) turn.Input {
 		return s.current.command(ledger.Command{Body: ledger.Wake{}})
 	case "later":
 		return turn.ToolDone{Work: s.current.runs[args[0].Key], ComesLater: true}
+	case "pending":
+		return turn.ToolDone{Work: s.current.runs[args[0].Key], Note: args.text("note")}
 	case "unreachable":
 		letter := s.current.letters[0]
 		s.current.letters = s.current.letters[1:]

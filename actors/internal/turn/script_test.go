@@ -192,6 +192,9 @@ func (s *script) commitAndAnswer() (text string, refusal *messages.Error) {
 	if ready.Wait.Deadline != 0 {
 		fmt.Fprint(&out, ", with a deadline in ", time.UnixMilli(ready.Wait.Deadline).Sub(s.now))
 	}
+	if ready.Wait.Dormant {
+		out.WriteString(", dormant")
+	}
 	return out.String(), refusal
 }
 
@@ -241,6 +244,8 @@ func (s *script) perform(effect turn.Effect) string {
 			return "abort " + call
 		}
 		return "abort the request"
+	case turn.Hurry:
+		return "hurry " + s.current.callOf(e.Work)
 	case turn.Notice:
 		return strings.TrimSpace(fmt.Sprint("notice ", e.Event.Kind, " ", describeWarning(e.Event)))
 	case turn.Erase:
@@ -304,6 +309,12 @@ func describeRequest(r turn.CallModel) string {
 
 func describeRun(r turn.RunTool) string {
 	text := fmt.Sprintf("run %s:%s %s as %s", r.Call.ID, r.Call.Name, r.Call.Arguments, r.Agent.Name)
+	if r.Cancels {
+		return text + ", to cancel " + r.Note
+	}
+	if r.Note != "" {
+		return text + ", to poll " + r.Note
+	}
 	if r.Root != "" {
 		text += fmt.Sprintf(", if %s has room at depth %d", r.Root, r.Reserve.Depth)
 	}

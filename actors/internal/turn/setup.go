@@ -48,7 +48,7 @@ func (m *Machine) choose() (*Agent, *Model, *messages.Error) {
 // unprepared returns the agent that the turn is to act under next, if the host has yet to prepare it.
 func (m *Machine) unprepared() *Agent {
 	turn := m.state.Turn
-	if !m.catalog.Prepares || turn == nil || turn.Stopping != nil || turn.Answered() {
+	if !m.catalog.Prepares || turn == nil || (turn.Stopping != nil && !m.isAbandoningJob()) || turn.Answered() {
 		return nil
 	}
 	agent, _ := m.agent(m.actingAgent())
@@ -84,13 +84,16 @@ func (done Prepared) applyTo(m *Machine) {
 		return
 	}
 	m.setups.work = 0
+	if done.Err != nil {
+		m.passOverJobs(done.Err)
+	}
 	switch needed := m.unprepared(); {
 	case done.Err == nil:
 		m.setups.agents = append(m.setups.agents, done.Agent)
 	case needed == nil || needed.Name != m.setups.name:
 		// The session has moved to another agent meanwhile.
 	case m.state.Parked():
-		// Only a command needed it. A wait that has lasted for days does not end for that.
+		// Only a command or a poll needed it. A wait that has lasted for days does not end for that.
 		m.refusePostponed(done.Err)
 	default:
 		m.fail(done.Err)

@@ -256,6 +256,9 @@ func (w *world) helpAlong() (helped bool) {
 		} else if state.Billing.RetryAt != 0 {
 			helped = true
 			w.wakeAt(d, state.Billing.RetryAt)
+		} else if state.Parked() && slices.ContainsFunc(state.Turn.Calls, func(call ledger.Call) bool { return call.Status == ledger.AwaitingPoll }) {
+			helped = true
+			w.wakeAt(d, state.WakeAt())
 		}
 	}
 	for _, j := range slices.Clone(w.jobs) {

@@ -169,13 +169,15 @@ func (m *Machine) endOverdueWaits() {
 	}
 }
 
-// endWait denies a call that awaits approval, and fails one that awaits a result.
+// endWait denies a call that awaits approval, and fails one that awaits a result or a poll.
 func (m *Machine) endWait(ordinal int, denial, failure string) {
 	switch m.state.Turn.Calls[ordinal].Status {
 	case ledger.AwaitingApproval:
 		m.ledger.Decide(ordinal, ledger.Decision{Reason: denial})
 	case ledger.AwaitingResult:
 		m.refuseCall(ordinal, failure)
+	case ledger.AwaitingPoll:
+		m.ledger.AbandonJob(ordinal, failure)
 	}
 }
 

@@ -257,7 +257,10 @@ func (w *world) runTool(j *job, run turn.RunTool) turn.Input {
 		return w.count(j)
 	}
 	done.Row = messages.Tool{Summary: w.name("result") + strings.Repeat(".", pick(w, 0, 0, 600)), IsError: j.aborted || w.chance(4)}
-	done.ComesLater = (run.Call.Name == "hook" || run.Call.Name == "teleport") && !done.Row.IsError
+	done.ComesLater = (run.Call.Name == "hook" || run.Call.Name == "teleport" || run.Cancels) && !done.Row.IsError
+	if run.Call.Name == "job" && !run.Cancels {
+		done.Note = pick(w, "", "first", "second")
+	}
 	return done
 }
 
