@@ -78,7 +78,8 @@ var trackOrder = actors.NewTool("track_order", "Say where the last order is.", f
 	return "It has left the workshop.", nil
 })
 
-var cardNumber = regexp.MustCompile(`\b\d(?:[ -]?\d){12,18}\b`)
+// cardNumber asks for no word boundary: in JSON, such as a call's arguments, a number at the start of a line follows the "n" of "\n".
+var cardNumber = regexp.MustCompile(`\d(?:[ -]?\d){12,}`)
 
 func redactCards(_ context.Context, text string) (string, error) {
 	return cardNumber.ReplaceAllString(text, "[card]"), nil

@@ -185,3 +185,10 @@ func TestAnErasedCustomerIsGoneAndStillBilledOnce(t *testing.T) {
 	teas, bikes := w.invoice("teas"), w.invoice("bikes")
 	w.expect(teas.Input == 500 && bikes.Input == 100 && teas.Cost > bikes.Cost, "the invoices", teas, bikes)
 }
+
+func TestACardAtTheStartOfALineOfJSONIsRedacted(t *testing.T) {
+	w := start(t)
+	tea := w.open(teaDrinker)
+	tea.Ask(`{"note":"card:\n4111111111111111"}`)
+	w.expect(!strings.Contains(string(w.Requests()[0].Body), "4111"), "the request", w.Requests()[0].Messages)
+}
