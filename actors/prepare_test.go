@@ -216,3 +216,29 @@ func TestSubscribersSeeProgressAndTheModelDoesNot(t *testing.T) {
 		t.Error("the model saw the progress")
 	}
 }
+
+func TestATenantThatIsRateLimitedHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	var isLifted atomic.Bool
+	node := actortest.Start(t, actors.Agent{}, func(r doortest.Request) doortest.Reply {
+		if keyOf(r) == "key-limited" && !isLifted.Load() {
+			return doortest.Reply{Fault: doortest.RateLimited(20 * time.Second)}
+		}
+		return say("ok")
+	}, actortest.FrozenClock(), withLimits(actors.Limits{CallsPerProvider: 2}), preparing(func(ctx context.Context) (actors.Setup, error) {
+		name, _, _ := strings.Cut(actors.InvocationOf(ctx).Session.ID(), ".")
+		return actors.Setup{Key: "key-" + name}, nil
+	}))
+	waiting := map[*actortest.Session]messages.Receipt{}
+	for _, id := range []string{"limited.1", "limited.2"} {
+		s := node.Session(id)
+		waiting[s] = s.Do(messages.Send{Text: "hi"})
+		s.Expect(messages.EventRetry)
+	}
+	answered(t, node.Session("other.1").Ask("hi"), "ok")
+	isLifted.Store(true)
+	node.Advance(time.Minute)
+	for s, receipt := range waiting {
+		answered(t, s.Wait(receipt), "ok")
+	}
+}

@@ -44,6 +44,8 @@ type attempts struct {
 	streamID uint32
 	span     telemetry.Span // of the attempt in flight
 	retryAt  time.Time
+	// hasOwnKey says that the call is under a tenant's rate limit, and hasSlot that it holds one of the provider's slots.
+	hasOwnKey, hasSlot bool
 
 	// mu orders the sending of a request against the start of a shutdown.
 	mu                  sync.Mutex
@@ -57,26 +59,42 @@ func (a *attempts) run() {
 
 func (a *attempts) complete() (err error) {
 	job := a.job
-	// The slot is held through the waits between attempts, so a provider that asks us to slow down gets fewer calls.
-	select {
-	case job.model.Slots <- struct{}{}:
-		defer func() { <-job.model.Slots }()
-	case <-job.ctx.Done():
+	if a.takeSlot(); !a.hasSlot {
 		return job.ctx.Err()
 	}
+	defer a.releaseSlot()
 	call := job.Call
 	call.Tail.Open = a.openBlob
 	call.OnAttempt, call.OnSend, call.OnFailure = a.beginAttempt, a.beforeSending, a.attemptFailed
 	call.Wait, call.Now = a.wait, a.env.clock.Now
 	agent := CodeOf(job.Agent)
 	if agent.KeyedModel == job.Model {
-		call.Key = agent.Key
+		call.Key, a.hasOwnKey = agent.Key, agent.Key != ""
 	}
 	if !job.Summary && agent.GuardReply == nil {
 		call.OnDelta, call.OnFlush = job.stream.Add, job.stream.Flush
 	}
 	a.reply, err = job.model.Adapter.Complete(job.ctx, call)
 	return err
+}
+
+// takeSlot waits for a slot, or for the end of the call.
+func (a *attempts) takeSlot() {
+	if a.hasSlot {
+		return
+	}
+	select {
+	case a.job.model.Slots <- struct{}{}:
+		a.hasSlot = true
+	case <-a.job.ctx.Done():
+	}
+}
+
+func (a *attempts) releaseSlot() {
+	if a.hasSlot {
+		a.hasSlot = false
+		<-a.job.model.Slots
+	}
 }
 
 func (a *attempts) report(err error) {
@@ -124,6 +142,7 @@ func (a *attempts) origin() messages.Origin { return a.job.Model.Encoder.Profile
 
 // beginAttempt holds the attempt back while another node may have the session. The door makes none once the context has ended.
 func (a *attempts) beginAttempt(n int) {
+	a.takeSlot()
 	_ = a.env.lease.await(a.job.ctx)
 	a.postponeIfStopping()
 	if a.job.ctx.Err() != nil {
@@ -151,6 +170,11 @@ func (a *attempts) attemptFailed(f door.Failure) {
 	a.endAttempt(f.Usage, "", f.Err.Kind)
 	if !f.Retry {
 		return
+	}
+	// A call keeps its slot while it waits, so a provider that asks us to
+	// slow down gets fewer calls. But one tenant's limit must not hold up the others.
+	if a.hasOwnKey {
+		a.releaseSlot()
 	}
 	a.retryAt = a.env.clock.Now().Add(f.Wait)
 	a.job.stream.Retry(messages.Event{Kind: messages.EventRetry, Error: f.Err, Attempt: f.Attempt, WaitMillis: f.Wait.Milliseconds()})
