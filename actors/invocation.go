@@ -15,7 +15,7 @@ type Invocation struct {
 	// Call is the tool call that runs, or that a policy or a guard is asked about.
 	Call messages.ToolCall
 	// Part says whether [Agent].GuardReply is shown the reply's text, its reasoning, the
-	// arguments of Call, or what the provider's own tools have brought.
+	// arguments of Call, what the provider's own tools have brought, or the summary of a compaction.
 	Part messages.PartKind
 	// Output is a running call's result, by which a [NewTool] function can attach files and report progress.
 	Output *Output

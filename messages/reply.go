@@ -52,6 +52,7 @@ const (
 	PartCall      PartKind = "call"
 	PartOpaque    PartKind = "opaque" // nothing readable, such as redacted reasoning
 	PartProvider  PartKind = "provider_tool"
+	PartSummary   PartKind = "summary" // the text of a compaction, as a guard is shown it; no row has such a part
 )
 
 // Usage counts tokens, in one form for all providers.

@@ -65,11 +65,16 @@ func guardFile(guard Guard, filename string, content io.Reader) (string, io.Read
 type heldOutput struct {
 	text  strings.Builder
 	files []heldFile
+	// overflow is the refusal of a write, which a tool may have ignored. No later text is taken, as there would be a gap before it.
+	overflow error
 }
 
 func (h *heldOutput) write(p []byte) (int, error) {
 	if h.text.Len()+len(p) > maxGuardedSize {
-		return 0, messages.ErrTooLarge.Errorf("the output is over the limit of %d bytes that can be guarded", maxGuardedSize)
+		h.overflow = messages.ErrTooLarge.Errorf("the output is over the limit of %d bytes that can be guarded", maxGuardedSize)
+	}
+	if h.overflow != nil {
+		return 0, h.overflow
 	}
 	return h.text.Write(p)
 }
@@ -77,6 +82,9 @@ func (h *heldOutput) write(p []byte) (int, error) {
 // finishHeld writes what the guard allows to an output that stores it.
 func (o *Output) finishHeld(failure error) messages.Tool {
 	held, guard := o.held, o.to.Guard
+	if failure == nil {
+		failure = held.overflow
+	}
 	if failure != nil {
 		if held.text.Len() > 0 {
 			held.text.WriteByte('\n')

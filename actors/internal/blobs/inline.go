@@ -13,13 +13,14 @@ import (
 
 // StoreInline returns imported rows with each file that they hold as a data URL moved into a blob.
 // Finish is given each file that has no Text yet, whether it came inline or was uploaded.
-func (f Files) StoreInline(ctx context.Context, rows []messages.Message, finish func(*messages.Attachment) error) ([]messages.Message, error) {
+func (f Files) StoreInline(ctx context.Context, rows []messages.Message, guardOf func(messages.Message) Guard, finish func(*messages.Attachment) error) ([]messages.Message, error) {
 	rows = slices.Clone(rows)
 	for i, row := range rows {
 		files := slices.Clone(messages.Attachments(row))
 		if len(files) == 0 {
 			continue
 		}
+		f.Guard = guardOf(row)
 		for j, file := range files {
 			stored, err := f.storeInline(ctx, file)
 			if err == nil && stored.Text == "" {
@@ -40,8 +41,8 @@ func (f Files) StoreInline(ctx context.Context, rows []messages.Message, finish 
 }
 
 func (f Files) storeInline(ctx context.Context, file messages.Attachment) (messages.Attachment, error) {
-	head, encoded, isBase64 := strings.Cut(file.Destination, ";base64,")
-	if !isBase64 || !strings.HasPrefix(head, "data:") {
+	encoded, isInline := inlineContent(file.Destination)
+	if !isInline {
 		return file, nil
 	}
 	content, err := base64.StdEncoding.DecodeString(encoded)
@@ -49,6 +50,18 @@ func (f Files) storeInline(ctx context.Context, file messages.Attachment) (messa
 		return file, messages.ErrInvalid.Errorf("a data URL is damaged: %v", err)
 	}
 	return f.Attach(ctx, file.Filename, bytes.NewReader(content), file.Provenance)
+}
+
+// inlineContent returns the base64 of a destination that holds its file.
+func inlineContent(destination string) (encoded string, isInline bool) {
+	head, encoded, isBase64 := strings.Cut(destination, ";base64,")
+	return encoded, isBase64 && strings.HasPrefix(head, "data:")
+}
+
+// IsAddress reports whether an attachment's destination is a text of its sender's that is stored as it is.
+func IsAddress(destination string) bool {
+	_, isInline := inlineContent(destination)
+	return !isInline && destination != messages.BlobDestination
 }
 
 func inRow(number int, err error) error {

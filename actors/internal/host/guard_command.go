@@ -69,6 +69,10 @@ func (g *commandGuards) apply(command *ledger.Command) error {
 		body.IsError = g.checkResult(&body.Result) || body.IsError
 		command.Body = body
 	case ledger.Report:
+		if failure := body.Result.Error; failure != nil {
+			body.Result.Error = new(*failure)
+			g.checkResult(&body.Result.Error.Message)
+		}
 		if g.checkResult(&body.Result.Text) {
 			body.Result.Error = cmp.Or(body.Result.Error, messages.ErrBlocked.Errorf("its answer was blocked"))
 		}
@@ -95,8 +99,19 @@ func (g *commandGuards) checkFiles(guard blobs.Guard, files []messages.Attachmen
 	for i := range files {
 		g.check(guard, &files[i].Filename)
 		g.check(guard, &files[i].Text)
+		if blobs.IsAddress(files[i].Destination) {
+			g.check(guard, &files[i].Destination)
+		}
 	}
 	return files
+}
+
+// forFilesOf returns the guard, if any, for the content of the files that an imported row holds.
+func (g *commandGuards) forFilesOf(row messages.Message) blobs.Guard {
+	if _, isResult := row.(messages.Tool); isResult {
+		return g.result
+	}
+	return g.input
 }
 
 func (g *commandGuards) checkRows(given []messages.Message) []messages.Message {
@@ -109,6 +124,7 @@ func (g *commandGuards) checkRows(given []messages.Message) []messages.Message {
 			row = typed
 		case messages.Tool:
 			g.check(g.result, &typed.Summary)
+			g.check(g.result, &typed.Note)
 			typed.Attachments = g.checkFiles(g.result, typed.Attachments)
 			row = typed
 		case messages.Assistant:

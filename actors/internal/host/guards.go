@@ -1,7 +1,9 @@
 package host
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -65,6 +67,16 @@ func (g Guard) bindToReply(ctx context.Context, logger *slog.Logger) replyGuard 
 	}
 }
 
+// forSummary shows the guard the text of a compaction as such.
+func (guard replyGuard) forSummary() replyGuard {
+	return func(text string, part messages.PartKind, call messages.ToolCall) (string, error) {
+		if part == messages.PartText {
+			part = messages.PartSummary
+		}
+		return guard(text, part, call)
+	}
+}
+
 // filter leaves in a model call's result only what the guard allows.
 func (guard replyGuard) filter(done *turn.ModelDone) {
 	reply, err := guard.apply(done.Reply.Message)
@@ -108,9 +120,34 @@ func sourcesOf(reply messages.Assistant) string {
 	var lines []string
 	for _, part := range reply.Parts {
 		lines = append(lines, part.Text)
+		if part.Kind == messages.PartProvider || part.Kind == messages.PartText {
+			lines = append(lines, textsOnlyInBlock(part)...)
+		}
 	}
 	for _, citation := range reply.Citations {
 		lines = append(lines, citation.URL, citation.Title, citation.Quote)
 	}
 	return strings.Join(lines, "\n")
 }
+
+// textsOnlyInBlock returns the strings that a part's block has beyond its Text, which
+// is cut and leaves members out. The block is stored, and sent back to the provider, whole.
+func textsOnlyInBlock(part messages.Part) (texts []string) {
+	block := json.NewDecoder(bytes.NewReader(part.Opaque))
+	block.UseNumber()
+	for previous := ""; ; {
+		token, err := block.Token()
+		if err != nil {
+			return texts
+		}
+		text, _ := token.(string)
+		isCiphertext := slices.Contains(ciphertextMembers, previous)
+		if !isCiphertext && !strings.Contains(part.Text, text) {
+			texts = append(texts, text)
+		}
+		previous = text
+	}
+}
+
+// ciphertextMembers hold long random text, in which a guard could only find something by chance.
+var ciphertextMembers = []string{"encrypted_content", "encrypted_stdout", "encrypted_index", "thoughtSignature"}

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/quire/quire/actors/internal/blobs"
 	"github.com/quire/quire/actors/internal/feed"
 	"github.com/quire/quire/actors/internal/ledger"
 	"github.com/quire/quire/actors/internal/turn"
@@ -42,7 +41,7 @@ func (l *localSessions) Deliver(ctx context.Context, session string, command led
 	if kind, unknown := ledger.KindOf(command.Body); unknown == nil && kind.Has(ledger.Guarded) && l.catalog.Turn.HasGuards {
 		answer, err = l.deliverGuarded(ctx, session, command)
 	} else {
-		answer, err = l.deliver(ctx, session, command, nil)
+		answer, err = l.deliver(ctx, session, command, &commandGuards{})
 	}
 	if deletion, deletes := command.Body.(messages.Delete); deletes && errors.Is(err, messages.ErrDamaged) && l.index != nil {
 		err = l.discard(ctx, session, deletion)
@@ -73,17 +72,17 @@ func (l *localSessions) guardAndDeliver(ctx context.Context, session string, com
 		return turn.Answer{}, reason
 	}
 	command.GuardedBy = unguarded.Subject.Agent
-	return l.deliver(ctx, session, command, guards.input)
+	return l.deliver(ctx, session, command, guards)
 }
 
-// deliver reads and stores what a command needs, and sends it. The guard is for the files that it holds, and may be nil.
-func (l *localSessions) deliver(ctx context.Context, session string, command ledger.Command, guard blobs.Guard) (turn.Answer, error) {
+// deliver reads and stores what a command needs, and sends it. The guards are for the files that it holds.
+func (l *localSessions) deliver(ctx context.Context, session string, command ledger.Command, guards *commandGuards) (turn.Answer, error) {
 	if bringsBlobs(command) {
 		lock := l.blobGuards.of(session)
 		lock.RLock()
 		defer lock.RUnlock()
 	}
-	release, err := l.prepare(ctx, session, &command, guard)
+	release, err := l.prepare(ctx, session, &command, guards)
 	if err != nil {
 		return turn.Answer{}, err
 	}

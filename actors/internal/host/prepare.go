@@ -19,9 +19,9 @@ import (
 //
 // What is wrong with the command itself becomes its Problem. Only the session can
 // refuse it for that, since a repeat is a duplicate even when what it names is gone.
-func (l *localSessions) prepare(ctx context.Context, session string, command *ledger.Command, guard blobs.Guard) (release func(), err error) {
+func (l *localSessions) prepare(ctx context.Context, session string, command *ledger.Command, guards *commandGuards) (release func(), err error) {
 	release = func() {}
-	files := blobs.Files{Store: l.store, Session: session, Clock: l.clock, Guard: guard}
+	files := blobs.Files{Store: l.store, Session: session, Clock: l.clock}
 	switch body := command.Body.(type) {
 	case messages.Send:
 		if len(body.Attachments) > 0 {
@@ -30,7 +30,7 @@ func (l *localSessions) prepare(ctx context.Context, session string, command *le
 		}
 	case messages.Import:
 		texts := &textReader{local: l, files: files}
-		body.Rows, err = files.StoreInline(ctx, body.Rows, func(file *messages.Attachment) error { return texts.fill(ctx, file) })
+		body.Rows, err = files.StoreInline(ctx, body.Rows, guards.forFilesOf, func(file *messages.Attachment) error { return texts.fill(ctx, file) })
 		command.Body = body
 	case messages.Resolve:
 		command.Result, err = l.resultOfResolve(ctx, files, body)

@@ -114,8 +114,11 @@ func (a *attempts) report(err error) {
 		Reply: a.reply, Attempt: a.streamID, Err: err, Postponed: a.postponed && err != nil,
 	}
 	a.mu.Unlock()
-	if guard := CodeOf(a.job.Agent).GuardReply; guard != nil && err == nil && !a.job.Summary {
-		guard.bindToReply(a.job.ctx, a.env.telemetry.Logger).filter(&done)
+	if guard := CodeOf(a.job.Agent).GuardReply.bindToReply(a.job.ctx, a.env.telemetry.Logger); guard != nil && err == nil {
+		if a.job.Summary {
+			guard = guard.forSummary()
+		}
+		guard.filter(&done)
 	}
 	a.parent.tell(&result{work: done.Work, input: done})
 }
