@@ -30,6 +30,7 @@ type flags struct {
 	MCP           []string      `group:"Agent" name:"mcp" sep:"none" placeholder:"'COMMAND ARGS'" help:"MCP server to start, or the URL of one. Repeatable."`
 	MCPConfig     string        `group:"Agent" name:"mcp-config" placeholder:"FILE" help:"JSON file of MCP servers, under the key mcpServers."`
 	MCPTimeout    time.Duration `group:"Agent" name:"mcp-timeout" placeholder:"TIME" help:"Limit on an MCP server's start (default: 1m) and on each call (default: 5m)."`
+	Skills        []string      `group:"Agent" sep:"none" placeholder:"DIR" help:"Folder of skills, each a folder with a SKILL.md. Repeatable."`
 	NeedsApproval []string      `group:"Agent" placeholder:"TOOL" help:"Tool whose calls wait for approval; * matches any text. Repeatable."`
 	Subtasks      bool          `group:"Agent" help:"Give the model tools to fold finished subtasks out of its context."`
 

@@ -50,7 +50,7 @@ func parseServer(line string) (mcptools.Server, error) {
 	return mcptools.Server{}, errors.New("it names no command")
 }
 
-// ownTools returns the tools that no MCP server gives.
+// ownTools returns the agent's tools, which every turn has.
 func (a *app) ownTools() ([]actors.Tool, error) {
 	tools, err := a.deferredTools()
 	if err != nil {
@@ -62,13 +62,16 @@ func (a *app) ownTools() ([]actors.Tool, error) {
 	if a.Subtasks {
 		tools = append(tools, actors.SubtaskTools()...)
 	}
-	if len(tools) > 0 || a.usesMCP() {
+	if len(tools) > 0 || a.preparesTurns() {
 		tools = append(tools, actors.HistoryTools()...)
 	}
 	return tools, nil
 }
 
-func (a *app) usesMCP() bool { return len(a.servers) > 0 || a.MCPConfig != "" }
+// preparesTurns reports whether any tools come with each turn, beside the agent's own.
+func (a *app) preparesTurns() bool {
+	return len(a.servers) > 0 || a.MCPConfig != "" || len(a.Skills) > 0
+}
 
 // checkGuards checks that each --needs-approval guards a tool: a misspelt name would otherwise let its tool run unasked.
 func (a *app) checkGuards(h *host) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/quire/quire/actors"
 	"github.com/quire/quire/actors/mcptools"
+	"github.com/quire/quire/actors/skills"
 	"github.com/quire/quire/messages"
 	"github.com/quire/quire/persistence"
 	"github.com/quire/quire/persistence/filestore"
@@ -18,8 +19,9 @@ import (
 // host is a running node, with the store and the MCP servers that it was given.
 type host struct {
 	*actors.Node
-	store persistence.Store
-	mcp   *mcptools.Toolset
+	store  persistence.Store
+	mcp    *mcptools.Toolset
+	skills *skills.Set
 	// ownTools names the tools that do not come from mcp.
 	ownTools []string
 }
@@ -72,7 +74,10 @@ func (a *app) start(ctx context.Context, store persistence.Store, agent actors.A
 	if agent.Tools, err = a.ownTools(); err != nil {
 		return nil, err
 	}
-	h.ownTools = toolNames(agent.Tools)
+	if h.skills, err = a.loadSkills(); err != nil {
+		return nil, err
+	}
+	h.ownTools = toolNames(h.skills.AddTo(actors.Setup{Tools: agent.Tools}).Tools)
 	if h.mcp, err = a.connect(ctx, h.ownTools); err != nil {
 		return nil, err
 	}
@@ -84,8 +89,8 @@ func (a *app) start(ctx context.Context, store persistence.Store, agent actors.A
 		return slices.ContainsFunc(a.NeedsApproval, func(pattern string) bool { return matches(pattern, call.Name) })
 	}
 	config := actors.Config{Store: store, Agents: []actors.Agent{agent}, Logger: a.log}
-	if a.usesMCP() {
-		config.Prepare = h.mcp.Prepare
+	if a.preparesTurns() {
+		config.Prepare = h.prepare
 	}
 	if err = adjust(&config); err != nil {
 		return nil, err
