@@ -3,6 +3,7 @@ package actors
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/quire/quire/actors/internal/host"
 	"github.com/quire/quire/actors/internal/ledger"
@@ -13,16 +14,26 @@ import (
 // addHooks puts the node's hooks in the form that the actors call.
 func (c *catalog) addHooks(config Config) {
 	c.Turn.Prepares, c.Turn.Bills = config.Prepare != nil, config.Bill != nil
-	c.Prepare = func(ctx context.Context, plain *turn.Agent) (*turn.Agent, error) {
-		setup, err := config.Prepare(ctx)
-		if err != nil {
-			return nil, err
+	c.Prepare = func(ctx context.Context, plain *turn.Agent, declared []messages.ToolSpec) (_ *turn.Agent, err error) {
+		var setup Setup
+		if config.Prepare != nil {
+			if setup, err = config.Prepare(ctx); err != nil {
+				return nil, err
+			}
 		}
+		setup.Tools = withDeclared(setup.Tools, declared)
 		agent, err := c.apply(setup, plain)
 		if err != nil {
 			return nil, messages.ErrInvalid.Errorf("the turn's setup cannot be used: %v", err)
 		}
 		return agent, nil
+	}
+	c.Turn.CheckDeclared = func(plain *turn.Agent, declared []messages.ToolSpec) error {
+		agent, err := c.apply(Setup{Tools: withDeclared(nil, declared)}, plain)
+		if err != nil {
+			return err
+		}
+		return agent.Prompts.Check(agent.Models[0])
 	}
 	c.Bill = func(ctx context.Context, root string, bill ledger.Bill) error {
 		return config.Bill(ctx, Charge{
@@ -30,6 +41,20 @@ func (c *catalog) addHooks(config Config) {
 			Agent: bill.Agent, Model: bill.Model, Usage: bill.Usage, Time: bill.Time,
 		})
 	}
+}
+
+// withDeclared adds a session's own tools to a list, which may be the host's and so is not written to.
+func withDeclared(tools []Tool, declared []messages.ToolSpec) []Tool {
+	tools = slices.Clip(tools)
+	for _, spec := range declared {
+		tool := Tool{Name: spec.Name, Description: spec.Description, Deferred: true}
+		if len(spec.Schema) > 0 {
+			// A validator would run a stranger's patterns and references in the session's actor. Whoever runs the tool can check its arguments.
+			tool.Schema, tool.SkipValidation = spec.Schema, true
+		}
+		tools = append(tools, tool)
+	}
+	return tools
 }
 
 // apply returns an agent with a setup. It shares with the plain one all that the setup leaves alone.

@@ -148,8 +148,8 @@ func TestATimeBudgetInterruptsAStalledReply(t *testing.T) {
 	s.Expect(messages.EventText)
 	node.Advance(time.Minute)
 	failed(t, s.Wait(receipt), messages.StopTimeLimit, messages.ErrBudget)
-	s.Expect(messages.EventDiscard)
 	answered(t, s.Ask("again"), "ok")
+	equal(t, "the transcript", texts(s.Transcript()), "go | Hel | again | ok")
 }
 
 func TestSteeringThatATurnHasNoBudgetForGetsATurnOfItsOwn(t *testing.T) {

@@ -67,7 +67,7 @@ func (c *catalog) encoderFor(state *ledger.State) (fold.Encoder, int, error) {
 	if _, model, missing := c.Turn.Choose(choice); missing == nil {
 		return model.Encoder, model.Window, nil
 	}
-	adapter, err := door.NewAdapter(door.Model{Provider: cmp.Or(door.Provider(origin.Provider), door.OpenAI), Name: cmp.Or(origin.Model, "unknown")})
+	adapter, err := door.NewAdapter(door.Model{Provider: cmp.Or(door.Provider(origin.Provider), door.OpenAI), Name: cmp.Or(origin.Model, "unknown"), BaseURL: state.Settings.Used.BaseURL})
 	if err != nil {
 		return fold.Encoder{}, 0, messages.ErrInvalid.Errorf("%v", err)
 	}

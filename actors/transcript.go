@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/quire/quire/actors/internal/ledger"
 	"github.com/quire/quire/arena"
 	"github.com/quire/quire/fold"
 	"github.com/quire/quire/messages"
@@ -81,10 +82,13 @@ func (s *Session) Archive(ctx context.Context, ref string) iter.Seq2[messages.Me
 func (s *Session) rows(ctx context.Context, choose func(fold.Branch) ([]arena.ID, error)) iter.Seq2[messages.Message, error] {
 	return func(yield func(messages.Message, error) bool) {
 		err := s.read(ctx, func(log arena.View) error {
-			branch := fold.Read(log)
+			branch, failed := fold.Read(log), ledger.TurnErrors(log)
 			rows, err := choose(branch)
 			for _, row := range rows {
 				message, err := branch.WithoutStaleQuotes(row) // as a copy that is made of them would not know them as stale
+				if err == nil {
+					message, err = ledger.WithTurnError(log, message, failed[row])
+				}
 				if err != nil || !yield(message, nil) {
 					return err
 				}

@@ -68,6 +68,7 @@ const (
 	Erasing    Type = 65
 	Owed       Type = 66
 	Billed     Type = 67
+	Declared   Type = 68
 )
 
 // Entries that a release which does not know them may skip, since the session goes on rightly without them.
@@ -83,7 +84,7 @@ func (t Type) IsRow() bool { return System <= t && t <= Fold }
 
 // Known reports whether this release knows the type.
 func (t Type) Known() bool {
-	return t.IsRow() || (Select <= t && t <= Value) || (Receipt <= t && t <= Billed) || (LeftOut <= t && t <= Uploading)
+	return t.IsRow() || (Select <= t && t <= Value) || (Receipt <= t && t <= Declared) || (LeftOut <= t && t <= Uploading)
 }
 
 // Flags are the facts about an entry that are read without decoding it.
@@ -92,7 +93,7 @@ type Flags uint8
 // The flags.
 const (
 	Pinned  Flags = 1 << iota // on a row: pinned when it was made
-	Failed                    // on a Tool row: an error result
+	Failed                    // on a Tool row: an error result; on an End entry: its turn has rows, and an error
 	Signed                    // on an Assistant row: it has opaque parts
 	Unbound                   // on an Assistant row: not produced under the prefix that precedes it in this log
 	Blobs                     // on a row: it names blobs

@@ -47,6 +47,9 @@ type Send struct {
 	Cron string `cbor:"10,keyasint,omitempty" json:"cron,omitempty"`
 	// Zone is the time zone of Cron, such as "Europe/Lisbon". The default is UTC.
 	Zone string `cbor:"11,keyasint,omitempty" json:"zone,omitempty"`
+
+	// MessageID is a front end's own name for the message, of up to 200 bytes, which its row keeps. It need not be unique.
+	MessageID string `cbor:"12,keyasint,omitempty" json:"messageId,omitempty"`
 }
 
 // Timer is input that waits for its time. Firings that an outage has missed become one.
@@ -110,6 +113,17 @@ type Configure struct {
 	Labels map[string]string `cbor:"7,keyasint,omitempty" json:"labels,omitempty"`
 	// IfNew makes the command fail with [ErrConflict] if the session exists, so that labels never go to another's.
 	IfNew bool `cbor:"8,keyasint,omitempty" json:"ifNew,omitempty"`
+	// Tools replaces the session's own tools from its next turn on. They have no code: each call waits for a
+	// [Resolve], as from a user's browser. There may be 64, of 256 KiB in all. An empty list that is not nil removes them.
+	Tools []ToolSpec `cbor:"9,keyasint,omitzero" json:"tools,omitzero"`
+}
+
+// ToolSpec is what a model is told of a tool.
+type ToolSpec struct {
+	Name        string `cbor:"1,keyasint,omitempty" json:"name"`
+	Description string `cbor:"2,keyasint,omitempty" json:"description,omitempty"`
+	// Schema is the JSON Schema of the arguments. If it is empty, they are any object.
+	Schema json.RawMessage `cbor:"3,keyasint,omitempty" json:"inputSchema,omitempty"`
 }
 
 // MaxStateSize is the limit on a session's state, in bytes of JSON.

@@ -31,13 +31,16 @@ const (
 	EventChanged     EventKind = "changed"      // a row was pinned, edited, dropped or selected: read the transcript again
 )
 
-// Events of the reply in progress. The deltas since the last EventDiscard add
+// Events of the reply in progress, each with the Row that it will be. The text and reasoning since the last EventDiscard add
 // up to exactly the content and reasoning of the assistant row that follows
 // them, however slow the subscriber is and wherever it resumes.
 const (
 	EventText      EventKind = "text"      // Text
 	EventReasoning EventKind = "reasoning" // Text
-	EventDiscard   EventKind = "discard"   // forget the deltas since the last assistant row
+	// EventArguments has a Call without arguments, and in Text a piece of them. The pieces are a preview,
+	// for those who follow live: the row may have more, and rarely another id for the call, or no such call.
+	EventArguments EventKind = "arguments"
+	EventDiscard   EventKind = "discard" // forget the deltas since the last assistant row
 )
 
 // Notices. They are not stored, so a subscriber that comes much later misses them.
@@ -73,6 +76,12 @@ type Event struct {
 	Omission   *Omission `cbor:"11,keyasint,omitempty" json:"omission,omitempty"`
 	Deadline   time.Time `cbor:"12,keyasint,omitzero" json:"deadline,omitzero"`
 	Progress   Progress  `cbor:"13,keyasint,omitzero" json:"progress,omitzero"`
+	// Time is when it happened. That of a delta is when this subscriber was given it, or else that of its row.
+	Time time.Time `cbor:"14,keyasint,omitzero" json:"time,omitzero"`
+	// Turn is the id of the command that began the turn which was running, if any was.
+	Turn string `cbor:"15,keyasint,omitempty" json:"turn,omitempty"`
+	// Row is the id of the assistant row that a delta belongs to. A retry or a restart does not change it.
+	Row string `cbor:"16,keyasint,omitempty" json:"row,omitempty"`
 }
 
 // Progress says how far a tool has got, in units of its own. Total is zero if it is unknown.

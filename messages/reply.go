@@ -97,7 +97,7 @@ const (
 
 // Why else a turn ends.
 const (
-	StopCancelled  Stop = "cancelled"
+	StopCancelled  Stop = "cancelled" // also that of a row which holds the text that was shown before its turn was stopped
 	StopError      Stop = "error"
 	StopStepLimit  Stop = "step_limit"
 	StopTokenLimit Stop = "token_limit"

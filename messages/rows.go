@@ -25,6 +25,8 @@ type Header struct {
 	Pinned bool `cbor:"3,keyasint,omitempty" json:"pinned"`
 	// Dropped rows stay in the transcript, but no model sees them.
 	Dropped bool `cbor:"-" json:"dropped,omitempty"`
+	// TurnError is set, in a transcript, on the last row of a turn that failed or was cancelled. No model sees it.
+	TurnError *Error `cbor:"20,keyasint,omitempty" json:"turnError,omitempty"`
 }
 
 // Head implements [Message].
@@ -43,6 +45,8 @@ type User struct {
 	Content     string       `cbor:"4,keyasint,omitempty" json:"content"`
 	Trust       *Trust       `cbor:"5,keyasint,omitzero" json:"trust,omitempty"`
 	Attachments []Attachment `cbor:"6,keyasint,omitempty" json:"attachments,omitempty"`
+	// MessageID is that of its [Send].
+	MessageID string `cbor:"7,keyasint,omitempty" json:"messageId,omitempty"`
 }
 
 // NewUser returns a user row, with or without attachments.

@@ -59,6 +59,8 @@ func everyCommand() []ledger.Command {
 		messages.Configure{System: new(""), Model: new("m"), RenewBudget: true},
 		messages.FoldRows{From: "r", SubtaskID: "s", Summary: "x"},
 		messages.Pin{Row: "r", Unpin: true}, messages.Edit{Row: "r", Text: "x"}, messages.Drop{Row: "r"}, messages.Select{Row: "r"},
+		messages.Send{Text: "hi", MessageID: "m"}, messages.Configure{IfNew: true, Tools: []messages.ToolSpec{}},
+		messages.Configure{Tools: []messages.ToolSpec{{Name: "n", Description: "d", Schema: []byte("{}")}}},
 		messages.Fork{From: "s", At: "r"}, messages.SetState{Value: []byte("{}"), IfVersion: new(uint32(0))},
 		messages.Import{ID: "id"},
 		messages.Import{ID: "id", Rows: []messages.Message{

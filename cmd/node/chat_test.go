@@ -24,7 +24,7 @@ func TestChatStreamsAndCtrlCCancelsOnlyTheTurn(t *testing.T) {
 	if got := p.wait(); got.code != 0 || got.stdout != "once\n4\n" {
 		t.Errorf("got %+v", got)
 	}
-	sh.holds("s", "a story", "2+2?", "4")
+	sh.holds("s", "a story", "once", "2+2?", "4")
 }
 
 func TestChatTakesEachKindOfAnswerToAnApproval(t *testing.T) {

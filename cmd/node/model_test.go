@@ -72,7 +72,7 @@ func TestBadModelFlagsAreNamed(t *testing.T) {
 	for _, args := range [][]string{
 		{"--temperature", "-1"}, {"--temperature", "NaN"}, {"--top-p", "1.5"}, {"--refeed", "often"},
 		{"--thinking-budget", "-1"}, {"--thinking-budget", "2000", "--effort", "low"}, {"--rate-limit-wait", "0s"},
-		{"--prices", "3"}, {"--prices", "$3,$15"}, {"--prices", "1,2,3,4,5"}, {"--prices", "1,Inf"},
+		{"--prices", "3"}, {"--prices", "$3,$15"}, {"--prices", "1,2,3,4,5,6"}, {"--prices", "1,Inf"},
 		{"--header", "no colon"}, {"--extra-body", "[1]"}, {"--extra-body", "{seed:7}"},
 	} {
 		sh.fails(2, args[0], append(args, "run", "hi")...)

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"sync"
 
+	"github.com/quire/quire/actors/internal/ledger"
 	"github.com/quire/quire/arena"
 	"github.com/quire/quire/messages"
 )
@@ -33,9 +34,8 @@ type snapshot struct {
 	current, local bool
 	length         arena.ID
 
-	attempt         uint32
-	reasoning, text []byte
-	notices         []Notice
+	draft
+	notices []Notice
 
 	// failures and deletions count up, so that a reader can tell a new one.
 	failures, deletions int
@@ -115,12 +115,13 @@ func (f *Feed) Notify(event messages.Event) {
 }
 
 func (f *Feed) addNotice(event messages.Event) {
+	event.Time = ledger.TimeOf(f.hub.Now().UnixMilli())
 	kept := f.notices[max(len(f.notices)-maxNotices+1, 0):]
 	f.notices = append(kept, Notice{ID: newID(), After: f.length, Event: event})
 }
 
 func (f *Feed) setStream(stream *Stream) {
-	f.stream, f.attempt, f.reasoning, f.text = stream, 0, nil, nil
+	f.stream, f.draft = stream, draft{}
 }
 
 func (f *Feed) wakeAll() {
@@ -158,56 +159,3 @@ func (f *Feed) look(deltas bool) (snapshot, <-chan struct{}) {
 
 // newID is random so that it differs from those of other nodes and earlier processes.
 func newID() uint32 { return 1 + rand.Uint32N(1<<32-1) }
-
-// Stream takes the deltas of one model call, from that call's goroutine.
-// What it says after the session has moved on is ignored.
-type Stream struct {
-	feed            *Feed
-	attempt         uint32
-	reasoning, text []byte
-}
-
-// NewStream returns a stream, which counts once it is published.
-func (f *Feed) NewStream() *Stream { return &Stream{feed: f} }
-
-// Begin starts an attempt, and returns its id.
-func (s *Stream) Begin() uint32 {
-	s.attempt, s.reasoning, s.text = newID(), nil, nil
-	return s.attempt
-}
-
-// Add takes a delta, without a lock or a wake-up.
-func (s *Stream) Add(kind messages.PartKind, delta []byte) {
-	buffer := &s.text
-	if kind == messages.PartReasoning {
-		buffer = &s.reasoning
-	}
-	if need := len(*buffer) + len(delta); need > cap(*buffer) {
-		*buffer = append(make([]byte, 0, max(need, 2*cap(*buffer), 1024)), *buffer...)
-	}
-	*buffer = append(*buffer, delta...)
-}
-
-// Flush shows subscribers what was added.
-func (s *Stream) Flush() { s.publish(nil) }
-
-// Retry drops the attempt's text, and says why.
-func (s *Stream) Retry(notice messages.Event) {
-	s.attempt, s.reasoning, s.text = 0, nil, nil
-	s.publish(&notice)
-}
-
-func (s *Stream) publish(notice *messages.Event) {
-	f := s.feed
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	isShown := f.attempt == s.attempt && len(f.reasoning) == len(s.reasoning) && len(f.text) == len(s.text)
-	if f.stream != s || (isShown && notice == nil) {
-		return
-	}
-	f.attempt, f.reasoning, f.text = s.attempt, s.reasoning, s.text
-	if notice != nil {
-		f.addNotice(*notice)
-	}
-	wake(&f.changed)
-}

@@ -42,6 +42,7 @@ func withRig(t *testing.T, test func(r *rig)) {
 
 func (r *rig) newHub() *Hub {
 	return &Hub{
+		Now: time.Now,
 		Head: func(context.Context, string) (ledger.Position, bool) {
 			r.mu.Lock()
 			defer r.mu.Unlock()

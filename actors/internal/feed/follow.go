@@ -1,9 +1,11 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"time"
 	"unicode/utf8"
 
 	"github.com/quire/quire/actors/internal/ledger"
@@ -21,6 +23,13 @@ type follower struct {
 	// checked says that the cursor has been found to lie within the log.
 	checked bool
 	err     error
+
+	// now is the time of the events that have none of their own, and row the id of the reply in progress.
+	now time.Time
+	row string
+	// turn is the one that is running at the position, if that has been looked up.
+	turn      string
+	knowsTurn bool
 }
 
 var errStopped = errors.New("the subscriber stopped")
@@ -53,15 +62,40 @@ func (h *Hub) Follow(ctx context.Context, session string, cursor messages.Cursor
 }
 
 func (r *follower) emit(event messages.Event) {
-	event.Cursor = r.at.Cursor()
+	event.Cursor, event.Turn = r.at.Cursor(), r.turn
+	if event.Time.IsZero() {
+		event.Time = r.now
+	}
 	if r.err == nil && !r.yield(event) {
 		r.err = errStopped
 	}
 }
 
 func (r *follower) resync() {
-	r.at = ledger.Position{}
+	r.at, r.turn, r.knowsTurn = ledger.Position{}, "", true
+	r.readClock()
 	r.emit(messages.Event{Kind: messages.EventResync})
+}
+
+func (r *follower) readClock() { r.now = ledger.TimeOf(r.feed.hub.Now().UnixMilli()) }
+
+// locate finds the turn and the reply that a cursor lies in.
+func (r *follower) locate(log arena.View) {
+	if r.knowsTurn || r.at.Entry > log.Len() {
+		return
+	}
+	turn, err := ledger.TurnAt(log, r.at.Entry)
+	r.turn, r.knowsTurn, r.err = turn, true, cmp.Or(r.err, err)
+	if r.hasDeltas() {
+		r.row = ledger.ReplyIDAfter(r.feed.session, log, lastRow(log, r.at.Entry))
+	}
+}
+
+func lastRow(log arena.View, entry arena.ID) arena.ID {
+	for entry > 0 && !log.At(entry).Type.IsRow() {
+		entry--
+	}
+	return entry
 }
 
 func (r *follower) catchUp(ctx context.Context, s snapshot) {
@@ -81,14 +115,40 @@ func (r *follower) catchUp(ctx context.Context, s snapshot) {
 		r.resync()
 	}
 	r.checked, r.inherited = true, ledger.Inherited(log, r.at.Entry)
+	r.locate(log)
 	for r.at.Entry < log.Len() && r.err == nil {
 		r.notices(s)
 		r.entry(log, log.At(r.at.Entry+1))
 	}
 	r.notices(s)
 	if s.current && r.at.Entry == s.length {
-		reasoning, text := unseen(r.at, s.attempt, s.reasoning, s.text)
-		r.deltas(s.attempt, string(reasoning), string(text))
+		r.draft(s)
+	}
+}
+
+// draft emits what is new of the reply in progress.
+func (r *follower) draft(s snapshot) {
+	if s.size() == 0 && !r.hasDeltas() {
+		return
+	}
+	r.readClock()
+	row := r.row
+	if s.attempt != r.at.Attempt {
+		row = ledger.ReplyIDAfter(r.feed.session, s.log, lastRow(s.log, min(s.length, s.log.Len())))
+	}
+	reasoning, text := unseen(r.at, s.attempt, s.reasoning, s.text)
+	r.deltas(s.attempt, row, string(reasoning), string(text))
+	for i, call := range s.calls {
+		end := uint32(len(s.arguments))
+		if i+1 < len(s.calls) {
+			end = min(end, s.calls[i+1].Start)
+		}
+		if end <= max(r.at.Arguments, call.Start) {
+			continue
+		}
+		piece := after(s.arguments[:end], max(r.at.Arguments, call.Start+1))
+		r.at.Attempt, r.at.Arguments, r.row = s.attempt, end, row
+		r.emit(messages.Event{Kind: messages.EventArguments, Row: row, Call: &messages.ToolCall{ID: call.ID, Name: call.Name}, Text: string(piece)})
 	}
 }
 
@@ -133,26 +193,41 @@ func (r *follower) notices(s snapshot) {
 			continue
 		}
 		if notice.Event.Kind == messages.EventRetry && r.at.Attempt != s.attempt {
-			r.deltas(0, "", "")
+			r.now = notice.Event.Time
+			r.discard()
 		}
 		r.at.Notice = notice.ID
 		r.emit(notice.Event)
 	}
 }
 
-// deltas emits more of an attempt, having taken back whatever was shown of another.
-func (r *follower) deltas(attempt uint32, reasoning, text string) {
-	if r.at.Attempt != attempt && r.at.Reasoning+r.at.Text > 0 {
-		r.at.Attempt, r.at.Reasoning, r.at.Text = 0, 0, 0
-		r.emit(messages.Event{Kind: messages.EventDiscard})
+func (r *follower) hasDeltas() bool { return r.at.Reasoning > 0 || r.at.Text > 0 || r.at.Arguments > 0 }
+
+func (r *follower) forgetDeltas() {
+	r.at.Attempt, r.at.Reasoning, r.at.Text, r.at.Arguments = 0, 0, 0, 0
+}
+
+// discard takes back whatever was shown of the reply in progress.
+func (r *follower) discard() {
+	if r.hasDeltas() {
+		r.forgetDeltas()
+		r.emit(messages.Event{Kind: messages.EventDiscard, Row: r.row})
 	}
+}
+
+// deltas emits more of an attempt, having taken back whatever was shown of another.
+func (r *follower) deltas(attempt uint32, row, reasoning, text string) {
+	if r.at.Attempt != attempt {
+		r.discard()
+	}
+	r.row = row
 	if reasoning != "" {
 		r.at.Attempt, r.at.Reasoning = attempt, r.at.Reasoning+uint32(len(reasoning))
-		r.emit(messages.Event{Kind: messages.EventReasoning, Text: reasoning})
+		r.emit(messages.Event{Kind: messages.EventReasoning, Row: row, Text: reasoning})
 	}
 	if text != "" {
 		r.at.Attempt, r.at.Text = attempt, r.at.Text+uint32(len(text))
-		r.emit(messages.Event{Kind: messages.EventText, Text: text})
+		r.emit(messages.Event{Kind: messages.EventText, Row: row, Text: text})
 	}
 }
 
@@ -165,18 +240,24 @@ func (r *follower) entry(log arena.View, record arena.Record) {
 			return
 		}
 	}
+	r.now = ledger.TimeOf(record.Time)
 	reply, isReply := event.Message.(messages.Assistant)
 	switch {
 	case isReply:
 		attempt := max(ledger.AttemptOf(record), 1) // an imported reply came in no stream
 		reasoning, text := unseen(r.at, attempt, reply.Reasoning, reply.Content)
-		r.deltas(attempt, reasoning, text)
-		r.at.Attempt, r.at.Reasoning, r.at.Text = 0, 0, 0
-	case record.Type == arena.Stopping || record.Type == arena.Resumed:
-		r.deltas(0, "", "")
+		r.deltas(attempt, reply.ID, reasoning, text)
+		r.forgetDeltas()
+	case record.Type == arena.End || record.Type == arena.Resumed || record.Type.IsRow():
+		r.discard()
+	case event.Kind == messages.EventTurnStarted:
+		r.turn = event.Command
 	}
 	r.at.Birth, r.at.Entry, r.at.Notice = ledger.PositionAt(log, record.ID).Birth, record.ID, 0
 	if event.Kind != "" {
 		r.emit(event)
+	}
+	if record.Type == arena.End {
+		r.turn = ""
 	}
 }

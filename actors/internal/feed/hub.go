@@ -3,6 +3,7 @@ package feed
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/quire/quire/actors/internal/ledger"
 	"github.com/quire/quire/arena"
@@ -19,6 +20,8 @@ type Hub struct {
 	Head func(ctx context.Context, session string) (end ledger.Position, isKnown bool)
 	// Remote is [Hub.Poll] on the node that has the session. It is nil outside a cluster.
 	Remote func(ctx context.Context, session string, from ledger.Position) (Progress, error)
+	// Now gives notices and deltas their time.
+	Now func() time.Time
 	// Closed is closed once the node has stopped, which ends every reader.
 	Closed <-chan struct{}
 

@@ -27,6 +27,9 @@ type Progress struct {
 	Notices   []Notice `cbor:"6,keyasint,omitempty"`
 	// Birth is that of the loaded log.
 	Birth uint32 `cbor:"7,keyasint,omitempty"`
+	// Arguments continues likewise. Calls has all of the attempt's, if it is not empty.
+	Arguments []byte      `cbor:"8,keyasint,omitempty"`
+	Calls     []DraftCall `cbor:"9,keyasint,omitempty"`
 }
 
 // Poll waits until a session has got past a position, or is unloaded. If it is
@@ -59,12 +62,18 @@ func progressOf(s snapshot, from ledger.Position) Progress {
 		p.Len, p.Birth, p.Attempt = s.length, ledger.PositionAt(s.log, s.length).Birth, s.attempt
 		reasoning, text := unseen(from, s.attempt, s.reasoning, s.text)
 		p.Reasoning, p.Text = bounded(reasoning), bounded(text)
+		if from.Attempt != s.attempt {
+			from.Arguments = 0
+		}
+		if p.Arguments = bounded(after(s.arguments, from.Arguments)); len(p.Arguments) > 0 {
+			p.Calls = s.calls
+		}
 	}
 	return p
 }
 
 func (p Progress) isNews(from ledger.Position) bool {
-	return p.Len != from.Entry || p.Attempt != from.Attempt || len(p.Reasoning)+len(p.Text)+len(p.Notices) > 0
+	return p.Len != from.Entry || p.Attempt != from.Attempt || len(p.Reasoning)+len(p.Text)+len(p.Arguments)+len(p.Notices) > 0
 }
 
 // endsAt reports whether the stored log has exactly so many entries.
@@ -125,10 +134,10 @@ func (f *Feed) mirror(ctx context.Context) {
 type mirror struct {
 	feed *Feed
 	// log is nil until something happens in the session, once it has gone quiet, and once the log is in doubt.
-	log             *arena.Arena
-	at              ledger.Position
-	isPlaced        bool // at is known
-	reasoning, text []byte
+	log      *arena.Arena
+	at       ledger.Position
+	isPlaced bool // at is known
+	draft
 }
 
 func (m *mirror) poll(ctx context.Context) error {
@@ -169,9 +178,13 @@ func (m *mirror) poll(ctx context.Context) error {
 		}
 	}
 	if p.Attempt != m.at.Attempt {
-		m.reasoning, m.text = nil, nil
+		m.draft = draft{attempt: p.Attempt}
 	}
 	m.reasoning, m.text = append(m.reasoning, p.Reasoning...), append(m.text, p.Text...)
+	if len(p.Arguments) > 0 {
+		m.arguments, m.calls = append(m.arguments, p.Arguments...), p.Calls
+	}
+	m.at.Arguments = uint32(len(m.arguments))
 	m.at.Birth, m.at.Entry = ledger.PositionAt(log, log.Len()).Birth, p.Len
 	m.at.Attempt, m.at.Reasoning, m.at.Text = p.Attempt, uint32(len(m.reasoning)), uint32(len(m.text))
 	m.show(p.Notices)
@@ -234,7 +247,7 @@ func (m *mirror) reload(ctx context.Context) error {
 	deleted := m.at.Entry > 0 && end.Birth != m.at.Birth
 	m.log, m.isPlaced = log, true
 	if deleted || end.Entry != m.at.Entry {
-		m.at, m.reasoning, m.text = end, nil, nil
+		m.at, m.draft = end, draft{}
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -260,7 +273,7 @@ func (m *mirror) show(notices []Notice) {
 	}
 	// If the store was ahead of the poll, length stays behind the log, and followers leave these deltas alone.
 	f.log, f.length, f.current = m.log.View(), m.at.Entry, true
-	f.attempt, f.reasoning, f.text = m.at.Attempt, m.reasoning, m.text
+	f.draft = m.draft
 	for _, notice := range notices {
 		m.at.Notice = notice.ID
 		if !slices.ContainsFunc(f.notices, func(n Notice) bool { return n.ID == notice.ID }) {

@@ -152,6 +152,7 @@ func bills(node *actortest.Node) {
 		c.Bill = func(context.Context, actors.Charge) error { return errors.New("not now") }
 	}))
 	s := node.Session("billed")
+	s.Do(messages.Configure{Tools: []messages.ToolSpec{{Name: "locate", Schema: []byte(`{"type":"object"}`)}}})
 	s.Do(messages.SetState{Value: []byte(`{"cart":["tea"]}`)})
 	s.Ask("hello")
 	node.Stop()

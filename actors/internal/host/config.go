@@ -54,7 +54,7 @@ type Catalog struct {
 	Turn   turn.Catalog
 	Models map[*turn.Model]*prompt.Model
 	// Prepare returns an agent as the turn of the context's [Invocation] is to use it. It and Bill may be nil.
-	Prepare func(ctx context.Context, agent *turn.Agent) (*turn.Agent, error)
+	Prepare func(ctx context.Context, agent *turn.Agent, declared []messages.ToolSpec) (*turn.Agent, error)
 	Bill    func(ctx context.Context, root string, bill ledger.Bill) error
 }
 

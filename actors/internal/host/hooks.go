@@ -55,7 +55,7 @@ func (s *session) prepareTurn(prepare turn.Prepare) {
 		agent, err := callHook(WithInvocation(ctx, invocation), logger, func(ctx context.Context) (agent *turn.Agent, err error) {
 			plain, _ := catalog.Turn.Agent(prepare.Subject.Agent)
 			err = throughOutages(ctx, func() (err error) {
-				agent, err = catalog.Prepare(ctx, plain)
+				agent, err = catalog.Prepare(ctx, plain, prepare.Declared)
 				return err
 			})
 			return agent, err

@@ -49,7 +49,7 @@ func New(config Config) *Node {
 	}
 	n.stopping, n.stop = context.WithCancel(context.Background())
 	n.deadline, n.expire = context.WithCancel(config.Context)
-	n.feeds = &feed.Hub{Read: n.readFrames, Admit: n.admitReader, Head: n.head, Closed: n.closed}
+	n.feeds = &feed.Hub{Read: n.readFrames, Admit: n.admitReader, Head: n.head, Closed: n.closed, Now: config.Clock.Now}
 	n.finder = &finder{index: n.index, feeds: n.feeds, logger: n.logger, unreadable: map[string]time.Time{}}
 	if config.Cluster != nil {
 		n.feeds.Remote = func(ctx context.Context, session string, from ledger.Position) (feed.Progress, error) {

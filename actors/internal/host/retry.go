@@ -72,7 +72,7 @@ func (a *attempts) complete() (err error) {
 		call.Key, a.hasOwnKey = agent.Key, agent.Key != ""
 	}
 	if !job.Summary && agent.GuardReply == nil {
-		call.OnDelta, call.OnFlush = job.stream.Add, job.stream.Flush
+		call.OnDelta, call.OnCallDelta, call.OnFlush = job.stream.Add, a.addCall, job.stream.Flush
 	}
 	a.reply, err = job.model.Adapter.Complete(job.ctx, call)
 	return err
@@ -95,6 +95,10 @@ func (a *attempts) releaseSlot() {
 		a.hasSlot = false
 		<-a.job.model.Slots
 	}
+}
+
+func (a *attempts) addCall(delta door.CallDelta) {
+	a.job.stream.AddCall(delta.Index, delta.ID, delta.Name, delta.Arguments)
 }
 
 func (a *attempts) report(err error) {
@@ -120,7 +124,20 @@ func (a *attempts) report(err error) {
 		}
 		guard.filter(&done)
 	}
+	done.Shown = a.shown(done)
 	a.parent.tell(&result{work: done.Work, input: done})
+}
+
+// shown returns what subscribers have had of the reply. A whole one counts too, as its abort may be on its way.
+func (a *attempts) shown(done turn.ModelDone) (shown messages.Assistant) {
+	switch {
+	case a.job.Summary:
+	case done.Err == nil:
+		shown.Content, shown.Reasoning = done.Reply.Message.Content, done.Reply.Message.Reasoning
+	default:
+		shown.Content, shown.Reasoning = a.job.stream.Text()
+	}
+	return shown
 }
 
 // postponeIfStopping ends the call if the node is shutting down, unless a request is in flight, which may finish.

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -79,7 +80,7 @@ func rowDetail(log arena.View, r arena.Record) (string, error) {
 		for _, call := range row.ToolCalls {
 			w = append(w, call.ID+":"+call.Name)
 		}
-		w.addIf(row.Stop == messages.StopLength || row.Stop == messages.StopRefusal || row.Stop == messages.StopPaused, "stop=%s", row.Stop)
+		w.addIf(!slices.Contains([]messages.Stop{"", messages.StopDone, messages.StopToolCalls}, row.Stop), "stop=%s", row.Stop)
 	case messages.Tool:
 		w.addIf(r.Ref != 0, "for=%s", row.CallID)
 		w.addIf(r.Ref == 0, "orphan")

@@ -48,6 +48,7 @@ var entryKinds = [128]entryKind{
 	arena.Settings:   {name: "settings", isRewritten: true, keep: keepSettings, detail: detailOf(Settings.describe)},
 	arena.Learned:    {name: "learned", isRewritten: true, keep: keepLessons, detail: detailOf(Lessons.describe)},
 	arena.LeftOut:    {name: "left_out", keep: keepOmission, event: omissionEvent, detail: detailOf(describeOmission)},
+	arena.Declared:   {name: "declared", keep: keepDeclared, detail: declaredDetail},
 	arena.Renewed:    {name: "renewed", keep: keepRenewal, detail: detailOf(Spending.describe)},
 	arena.Subtask:    {name: "subtask", keep: keepSubtask, detail: subtaskDetail},
 

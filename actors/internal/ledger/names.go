@@ -16,18 +16,29 @@ import (
 
 // derive returns a hash of the session and of a place and time in its log, for
 // names that are the same in every replay but differ from those of other logs.
-func (l *Ledger) derive(entry arena.ID, at int64, ordinal int) string {
+func derive(session string, entry arena.ID, at int64, ordinal int) string {
 	seed := binary.AppendVarint(make([]byte, 0, 256), int64(entry))
 	seed = binary.AppendVarint(seed, at)
 	seed = binary.AppendVarint(seed, int64(ordinal))
-	sum := sha256.Sum256(append(seed, l.session...))
+	sum := sha256.Sum256(append(seed, session...))
 	return hex.EncodeToString(sum[:12])
 }
 
 // nextName returns an id for the next entry, or for one of its calls.
 func (l *Ledger) nextName(prefix string, ordinal int) string {
 	entry := l.Log().Len() + 1
-	return prefix + strconv.Itoa(int(entry)) + "_" + l.derive(entry, l.now, ordinal)[:6]
+	return prefix + strconv.Itoa(int(entry)) + "_" + derive(l.session, entry, l.now, ordinal)[:6]
+}
+
+// ReplyIDAfter returns the id of a reply to a row. It follows from that row
+// alone, so that subscribers can be told it while the reply is being written.
+func ReplyIDAfter(session string, log arena.View, row arena.ID) string {
+	const ofReply = -1 // which no call has as its ordinal
+	var before arena.Record
+	if row != 0 {
+		before = log.At(row)
+	}
+	return "m" + strconv.Itoa(int(before.ID+1)) + "_" + derive(session, before.ID, before.Time, ofReply)[:6]
 }
 
 func (l *Ledger) newHeader() messages.Header {
@@ -49,7 +60,7 @@ func (l *Ledger) keyOf(r arena.Record, ordinal int) string {
 	if first := l.Log().At(1); first.Type == arena.Born {
 		nonce = int64(first.Ref)
 	}
-	return l.derive(r.ID, r.Time^nonce, ordinal)
+	return derive(l.session, r.ID, r.Time^nonce, ordinal)
 }
 
 // A subagent's session id is the start of its root's, so that a tree lists together, then "~" and a part of its call's key.

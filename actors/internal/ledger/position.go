@@ -18,6 +18,8 @@ type Position struct {
 	Attempt, Reasoning, Text uint32
 	// Notice is the last notice that was seen.
 	Notice uint32
+	// Arguments counts what was seen of the attempt's calls.
+	Arguments uint32
 }
 
 // PositionAt returns the position just after an entry.
@@ -32,7 +34,7 @@ func PositionAt(log arena.View, entry arena.ID) Position {
 
 // Cursor encodes the position: its numbers in base 36, joined by dots, without the zeros at the end.
 func (p Position) Cursor() messages.Cursor {
-	fields := []uint32{p.Birth, uint32(p.Entry), p.Attempt, p.Reasoning, p.Text, p.Notice}
+	fields := []uint32{p.Birth, uint32(p.Entry), p.Attempt, p.Reasoning, p.Text, p.Notice, p.Arguments}
 	for len(fields) > 2 && fields[len(fields)-1] == 0 {
 		fields = fields[:len(fields)-1]
 	}
@@ -48,7 +50,7 @@ func ParseCursor(cursor messages.Cursor) (Position, bool) {
 	if cursor == "" {
 		return Position{}, true
 	}
-	var n [6]uint32
+	var n [7]uint32
 	fields := strings.SplitN(string(cursor), ".", len(n))
 	for i, field := range fields {
 		parsed, err := strconv.ParseUint(field, 36, 32)
@@ -57,5 +59,5 @@ func ParseCursor(cursor messages.Cursor) (Position, bool) {
 		}
 		n[i] = uint32(parsed)
 	}
-	return Position{n[0], arena.ID(n[1]), n[2], n[3], n[4], n[5]}, true
+	return Position{n[0], arena.ID(n[1]), n[2], n[3], n[4], n[5], n[6]}, true
 }

@@ -68,7 +68,7 @@ func (l *Ledger) End(outcome Outcome) messages.Result {
 	if !replySaysAll {
 		end.Outcome, end.Turn = outcome, spent
 	}
-	put(l, arena.Kind{Type: arena.End, Ref: t.Answer}, end)
+	put(l, arena.Kind{Type: arena.End, Flags: flagIf(arena.Failed, outcome.Error != nil && t.Inputs > 0), Ref: t.Answer}, end)
 	return messages.Result{Session: l.session, Stop: outcome.Stop, Steps: spent.Steps, Usage: spent.Usage, Error: outcome.Error}
 }
 

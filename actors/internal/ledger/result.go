@@ -63,3 +63,42 @@ func ResultOf(session string, log arena.View, entry arena.ID) (messages.Result, 
 	}
 	return result, err
 }
+
+// TurnErrors returns the End entry of each turn that had an error, by the last row of that turn.
+func TurnErrors(log arena.View) map[arena.ID]arena.ID {
+	ends := map[arena.ID]arena.ID{}
+	var lastRow arena.ID
+	for r := range log.After(0) {
+		if r.Type.IsRow() {
+			lastRow = r.ID
+		} else if r.Type == arena.End && r.Has(arena.Failed) {
+			ends[lastRow] = r.ID
+		}
+	}
+	return ends
+}
+
+// WithTurnError returns a row with the error of an End entry, which may be zero.
+func WithTurnError(log arena.View, row messages.Message, end arena.ID) (messages.Message, error) {
+	if end == 0 {
+		return row, nil
+	}
+	outcome, err := arena.Decode[Outcome](log, end)
+	head := row.Head()
+	head.TurnError = outcome.Error
+	return messages.WithHeader(row, head), err
+}
+
+// TurnAt returns the id of the command whose turn was running just after an entry, if any was.
+func TurnAt(log arena.View, entry arena.ID) (string, error) {
+	for ; entry > 0; entry-- {
+		switch r := log.At(entry); {
+		case r.Type == arena.End || r.Type == arena.Forked:
+			return "", nil
+		case r.Type == arena.Begin || (r.Type == arena.Taken && !r.Has(arena.Joins)):
+			began, err := EventOf("", log, r)
+			return began.Command, err
+		}
+	}
+	return "", nil
+}

@@ -90,7 +90,8 @@ func (l *Ledger) AddReply(reply messages.Assistant, asking Asking) error {
 	for r := range l.Log().After(asking.After) {
 		links.Flags |= flagIf(arena.Unbound, r.Has(arena.Rebinds))
 	}
-	reply.Header, reply.ToolCalls = l.newHeader(), l.uniqueCalls(reply.ToolCalls)
+	reply.Header = messages.Header{ID: ReplyIDAfter(l.session, l.Log(), l.Log().Leaf()), CreatedAt: l.timestamp()}
+	reply.ToolCalls = l.uniqueCalls(reply.ToolCalls)
 	if reply.UsedProviderTools() {
 		asking.Estimate = 0 // the usage is that of several passes, and so calibrates nothing
 	}

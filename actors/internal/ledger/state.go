@@ -21,6 +21,8 @@ type State struct {
 	// Root is the root of the tree, if the session is a subagent's.
 	Root        string
 	Description Description
+	// Declared is the entry that has the session's own tools, or zero.
+	Declared arena.ID
 	// Value is the entry that has the host's state, or zero.
 	Value arena.ID
 	// Ancestors name the sessions that this one descends from, as a fork or a subagent, oldest first.
@@ -251,7 +253,7 @@ func applyTaken(s *State, log arena.View, r arena.Record) error {
 func (s *State) beginTurn(log arena.View, entry arena.ID, now int64) error {
 	request, err := arena.Decode[Request](log, entry)
 	request.Input = nil // it follows as a row
-	s.Turn = &Turn{Request: request, Answers: []arena.ID{entry}, Clock: now, FirstValue: s.Value}
+	s.Turn = &Turn{Request: request, Answers: []arena.ID{entry}, Clock: now, FirstValue: s.Value, Declared: s.Declared}
 	return err
 }
 

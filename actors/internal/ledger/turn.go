@@ -20,6 +20,8 @@ type Turn struct {
 
 	// FirstValue is the Value entry that held when the agent of the latest step took the turn up.
 	FirstValue arena.ID
+	// Declared is the session's as the turn began.
+	Declared arena.ID
 
 	// Inputs counts the turn's user rows.
 	Inputs uint16
@@ -79,7 +81,9 @@ func applyReply(s *State, log arena.View, r arena.Record) error {
 	t := s.Turn
 	t.Answer, t.Stop, t.Usage = r.ID, reply.Stop, reply.Usage
 	t.Unread, t.Resumes = reply.Stop == messages.StopPaused, 0
-	t.Spent = t.Spent.Add(Spending{Steps: 1, Usage: reply.Usage})
+	if reply.Stop != messages.StopCancelled { // or else it is only the start of a reply
+		t.Spent = t.Spent.Add(Spending{Steps: 1, Usage: reply.Usage})
+	}
 	t.Remedies = Remedies{Fallback: t.Remedies.Fallback, SummaryFailed: t.Remedies.SummaryFailed, PlainSummaries: t.Remedies.PlainSummaries}
 
 	// A Configure that came while the model was writing has changed Choice, but not Settings.

@@ -22,6 +22,8 @@ type Catalog struct {
 	CanWake bool
 	// Prepares says that the host sets each turn up, HasGuards that some agent guards what commands bring, and Bills that the host takes bills.
 	Prepares, HasGuards, Bills bool
+	// CheckDeclared says why an agent cannot have a session's own tools beside its own.
+	CheckDeclared func(agent *Agent, tools []messages.ToolSpec) error
 	// NextFiring returns the first time of a cron schedule that is after a given one.
 	NextFiring func(cron, zone string, after time.Time) (time.Time, error)
 }

@@ -19,7 +19,7 @@ func (m handler) Configure(c ledger.Command, change messages.Configure) *message
 		System: textOr(change.System, was.System),
 	}
 	description := ledger.Description{Title: textOr(change.Title, m.state.Description.Title), Labels: merged(m.state.Description.Labels, change.Labels)}
-	refusal := cmp.Or(checkDescription(description), checkText("the system prompt", choice.System), m.checkRoom(len(choice.System)))
+	refusal := cmp.Or(checkDescription(description), checkText("the system prompt", choice.System), m.checkRoom(len(choice.System)), m.checkDeclared(choice.Agent, change.Tools))
 	// A session can be given a title even while its agent is gone.
 	if onlyDescribes := (change.Title != nil || change.Labels != nil) && choice == was; refusal == nil && !onlyDescribes {
 		refusal = m.checkChoice(choice)
@@ -35,6 +35,9 @@ func (m handler) Configure(c ledger.Command, change messages.Configure) *message
 		m.ledger.Configure(choice, takesOver)
 	}
 	m.describe(description)
+	if change.Tools != nil {
+		m.ledger.Declare(change.Tools)
+	}
 	if change.RenewBudget {
 		m.ledger.RenewBudget()
 	}

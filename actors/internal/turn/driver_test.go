@@ -118,6 +118,13 @@ func setTimeouts(agent *turn.Agent, timeout time.Duration) {
 	}
 }
 
+func checkDeclared(agent *turn.Agent, tools []messages.ToolSpec) error {
+	if agent.Tools[tools[0].Name] != nil {
+		return errors.New("two tools have this name")
+	}
+	return nil
+}
+
 // onTheHour is the one schedule that these tests have.
 func onTheHour(cron, _ string, after time.Time) (time.Time, error) {
 	if cron != "hourly" {

@@ -199,6 +199,9 @@ func (m *Machine) inherit(c ledger.Command) *messages.Error {
 	}
 	m.ledger.Fork(seed, source, fold.Read(seed.Log).Content)
 	if _, isFork := c.Body.(messages.Fork); isFork {
+		tools, err := ledger.DeclaredAt(seed.Log, source.Declared)
+		m.ledger.Check(err)
+		m.ledger.Declare(tools)
 		m.describe(source.Description)
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 // Limits on input, beside those on its text.
 const (
 	maxAttachments = 100
+	maxMessageID   = 200
 	maxMetadata    = 256 << 10
 	// maxQueuedBytes keeps a queue within one batch, which it becomes if each of its turns fails at once.
 	maxQueuedBytes = 64 << 20
@@ -29,7 +30,7 @@ func (m handler) Send(c ledger.Command, send messages.Send) *messages.Error {
 	}
 	request := ledger.Request{
 		ID: c.ID, Digest: c.Digest, Trace: c.Trace, Schema: send.Schema, ToolChoice: send.ToolChoice,
-		Input: &messages.User{Content: send.Text, Trust: send.Trust, Attachments: send.Attachments},
+		Input: &messages.User{Content: send.Text, Trust: send.Trust, Attachments: send.Attachments, MessageID: send.MessageID},
 	}
 	if isTimed(send) {
 		return m.schedule(request, send)
@@ -51,6 +52,8 @@ func checkInput(send messages.Send) *messages.Error {
 	switch {
 	case strings.TrimSpace(send.Text) == "" && len(send.Attachments) == 0:
 		return messages.ErrInvalid.Errorf("the message is empty")
+	case len(send.MessageID) > maxMessageID:
+		return messages.ErrTooLarge.Errorf("the message's id is over the limit of %d bytes", maxMessageID)
 	case len(send.Attachments) > maxAttachments:
 		return CheckAttachmentCount(len(send.Attachments))
 	case send.Trust == nil && len(send.Attachments) == 0:
@@ -91,7 +94,7 @@ func (m *Machine) checkOptions(agent *Agent, send messages.Send) *messages.Error
 		return messages.ErrInvalid.Errorf("a steering message joins a turn, so it cannot set the turn's schema or tool choice")
 	case hasSchema && !isObject(send.Schema):
 		return messages.ErrInvalid.Errorf("the schema is not a JSON object")
-	case !agent.allows(send.ToolChoice) && !m.catalog.Prepares: // or else the turn's tools are not known yet
+	case !agent.allows(send.ToolChoice) && !m.prepares(): // or else the turn's tools are not known yet
 		return agent.refuseChoice(send.ToolChoice)
 	}
 	return cmp.Or(checkText("the schema", string(send.Schema)), checkText("the tool choice", send.ToolChoice))

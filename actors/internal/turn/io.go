@@ -57,6 +57,8 @@ type ModelDone struct {
 	// Attempt names the stream that the reply came in, for subscribers' cursors.
 	Attempt uint32
 	Err     error
+	// Shown is the text and reasoning that subscribers have had of a call that was aborted.
+	Shown messages.Assistant
 	// Correction is what a guard, whose refusal of the reply is Err, wants the model to be told.
 	Correction string
 	// Unpaid is a payer's refusal of the call's charge. No request was made.
@@ -127,7 +129,7 @@ type Wait struct {
 	Deadline int64
 	// Dormant says that the session may as well be unloaded until then.
 	Dormant bool
-	// Streaming is the model call in flight, or zero.
+	// Streaming is the model call in flight, even if it has been aborted, or zero.
 	Streaming Work
 }
 
@@ -170,6 +172,8 @@ type Unguarded struct {
 type Prepare struct {
 	Work    Work
 	Subject ledger.Subject
+	// Declared are the session's own tools.
+	Declared []messages.ToolSpec
 }
 
 // LendValue gives a running tool the host's state, which nothing else changes until the run has ended.

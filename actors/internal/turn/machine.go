@@ -134,7 +134,7 @@ func (m *Machine) wait() Wait {
 		wait.Deadline = ledger.Earlier(m.state.WakeAt(), m.timeLimit().at)
 		wait.Dormant = m.isDormant()
 	}
-	if m.request != nil && !m.request.aborted {
+	if m.request != nil {
 		wait.Streaming = m.request.work
 	}
 	return wait

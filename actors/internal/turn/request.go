@@ -2,6 +2,7 @@ package turn
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/quire/quire/actors/internal/ledger"
 	"github.com/quire/quire/arena"
@@ -78,7 +79,7 @@ func (m *Machine) askForReply(next material) {
 	switch choice := turn.Request.ToolChoice; {
 	case choice == "none" || (turn.Spent.Steps == 0 && next.agent.allows(choice)):
 		tail.ToolChoice = choice
-	case turn.Spent.Steps == 0 && m.catalog.Prepares:
+	case turn.Spent.Steps == 0 && m.prepares():
 		m.fail(next.agent.refuseChoice(choice))
 		return
 	}
@@ -206,6 +207,7 @@ func (done ModelDone) applyTo(m *Machine) {
 	m.request = nil
 	if answered.aborted {
 		m.ledger.Spend(used)
+		m.keepShown(answered, done)
 		return
 	}
 	m.ledger.Spend(done.Reply.Wasted)
@@ -237,4 +239,13 @@ func (m *Machine) takeReply(answered *request, done ModelDone) {
 		m.ledger.Spend(done.Reply.Message.Usage)
 		m.fail(err)
 	}
+}
+
+// keepShown makes a row of what a user has seen of a reply, so that it does not vanish when they stop it.
+func (m *Machine) keepShown(aborted *request, done ModelDone) {
+	if strings.TrimSpace(done.Shown.Content) == "" {
+		return
+	}
+	row := messages.Assistant{Content: done.Shown.Content, Reasoning: done.Shown.Reasoning, Origin: done.Origin, Stop: messages.StopCancelled}
+	m.ledger.Check(m.ledger.AddReply(row, ledger.Asking{After: aborted.after, Attempt: done.Attempt}))
 }

@@ -56,7 +56,7 @@ func (a arguments) usage() messages.Usage {
 }
 
 func (s *script) setAgents(lines string) {
-	s.catalog = &turn.Catalog{MaxQueued: 2, MaxLogSize: 1 << 16, MaxHistorySize: 1 << 15, CanWake: true, NextFiring: onTheHour}
+	s.catalog = &turn.Catalog{MaxQueued: 2, MaxLogSize: 1 << 16, MaxHistorySize: 1 << 15, CanWake: true, NextFiring: onTheHour, CheckDeclared: checkDeclared}
 	for line := range strings.Lines(lines) {
 		name, parsed, err := datadriven.ParseLine(line)
 		s.check(err)
@@ -108,7 +108,7 @@ func (s *script) input(verb string, args arguments) turn.Input {
 	case "reply":
 		return turn.ModelDone{Work: work, Origin: s.current.request.Model.Encoder.Profile.Origin, Reply: door.Reply{Message: s.reply(args), Window: args.number("window"), LeftOut: omissions(args)}}
 	case "fail":
-		return turn.ModelDone{Work: work, Err: failure(args), Correction: args.text("correction"), Reply: door.Reply{Wasted: args.usage(), Window: args.number("window")}}
+		return turn.ModelDone{Work: work, Err: failure(args), Correction: args.text("correction"), Shown: messages.Assistant{Content: args.text("shown")}, Reply: door.Reply{Wasted: args.usage(), Window: args.number("window")}}
 	case "unpaid":
 		return turn.ModelDone{Work: work, Unpaid: messages.ErrorKind(args.text("kind")).Errorf("the payer said no")}
 	case "postponed":
@@ -133,6 +133,9 @@ func (s *script) prepared(args arguments) turn.Prepared {
 	agent.Tools = maps.Clone(plain.Tools)
 	for _, tool := range args.list("tools") {
 		agent.Tools[tool] = newTool(tool)
+	}
+	for _, tool := range asked.Declared {
+		agent.Tools[tool.Name] = newTool("browser")
 	}
 	if args.has("model") {
 		agent.Imposed, _ = agent.Model(args.text("model"))
@@ -246,6 +249,13 @@ func (s *script) setField(field reflect.Value, text string) {
 		}
 		field.Set(reflect.ValueOf(labels))
 	case reflect.Slice:
+		if tools, isTools := field.Addr().Interface().(*[]messages.ToolSpec); isTools {
+			*tools = []messages.ToolSpec{}
+			for name := range strings.FieldsSeq(strings.ReplaceAll(text, ",", "")) {
+				*tools = append(*tools, messages.ToolSpec{Name: name})
+			}
+			return
+		}
 		field.SetBytes([]byte(text))
 	default:
 		field.SetString(text)

@@ -45,10 +45,18 @@ func (m *Machine) choose() (*Agent, *Model, *messages.Error) {
 	return agent, model, agent.CheckModel(model)
 }
 
+// prepares reports whether the running turn, or else the next, has more to it than its plain agent.
+func (m *Machine) prepares() bool {
+	if turn := m.state.Turn; turn != nil {
+		return m.catalog.Prepares || turn.Declared != 0
+	}
+	return m.catalog.Prepares || m.state.Declared != 0
+}
+
 // unprepared returns the agent that the turn is to act under next, if the host has yet to prepare it.
 func (m *Machine) unprepared() *Agent {
 	turn := m.state.Turn
-	if !m.catalog.Prepares || turn == nil || (turn.Stopping != nil && !m.isAbandoningJob()) || turn.Answered() {
+	if turn == nil || !m.prepares() || (turn.Stopping != nil && !m.isAbandoningJob()) || turn.Answered() {
 		return nil
 	}
 	agent, _ := m.agent(m.actingAgent())
@@ -68,8 +76,10 @@ func (m *Machine) prepare(agent *Agent) {
 	if agent.Name == m.state.Settings.Agent {
 		subject.Value = ledger.ValueOf(m.ledger.Log(), m.state.Turn.FirstValue)
 	}
+	declared, err := ledger.DeclaredAt(m.ledger.Log(), m.state.Turn.Declared)
+	m.ledger.Check(err)
 	m.setups.work, m.setups.name = m.newWork(), agent.Name
-	m.emit(Prepare{Work: m.setups.work, Subject: subject})
+	m.emit(Prepare{Work: m.setups.work, Subject: subject, Declared: declared})
 }
 
 func (m *Machine) abortPrepare() {

@@ -195,6 +195,7 @@ func (w *world) chooseCommand(d *driver) ledger.Body {
 		messages.Cancel{}, messages.CompactNow{}, messages.Pin{Row: row, Unpin: w.chance(4)},
 		messages.Edit{Row: row, Text: w.name("edit")}, messages.Drop{Row: row}, messages.Drop{Row: row}, messages.Select{Row: row},
 		messages.SetState{Value: []byte(must(ledger.ValueOf(d.machine.Log(), state.Value).JSON())), IfVersion: new(uint32(state.Value))},
+		messages.Configure{Tools: []messages.ToolSpec{{Name: "own"}}[:w.random.IntN(2)]},
 		messages.FoldRows{From: row, Summary: "folded"},
 		messages.Import{Rows: []messages.Message{messages.System{Content: "Be kind."}, messages.NewUser(w.name("imported")), messages.Tool{CallID: "same"}}},
 		messages.Configure{Agent: new(pick(w, "main", "trusting")), Model: new("")},

@@ -74,7 +74,7 @@ func (w *world) wholeCatalog() *turn.Catalog {
 	trusting.Tools["teleport"] = &turn.Tool{HandsOffTo: "main", Idempotent: true, Check: checkObject}
 	return &turn.Catalog{
 		Agents: []*turn.Agent{main, trusting}, MaxQueued: 3, MaxLogSize: 1 << 20, MaxHistorySize: 1 << 20,
-		CanWake: true, NextFiring: onTheHour, Prepares: w.hasHooks, Bills: w.hasHooks,
+		CanWake: true, NextFiring: onTheHour, CheckDeclared: checkDeclared, Prepares: w.hasHooks, Bills: w.hasHooks,
 	}
 }
 
@@ -211,7 +211,7 @@ func (w *world) callModel(j *job, call turn.CallModel) turn.Input {
 	}
 	usage := messages.Usage{Input: int64(call.Call.Transcript.Tokens() * pick(w, 1, 1, 2)), Output: 1}
 	if j.aborted || (!w.calm && w.chance(6)) {
-		done.Reply = door.Reply{Wasted: usage}
+		done.Reply, done.Shown.Content = door.Reply{Wasted: usage}, pick(w, "", w.name("shown"))
 		done.Err = pick(w, messages.ErrOverloaded, messages.ErrOverflow, messages.ErrInvalidRequest).Errorf("no")
 	} else {
 		done.Reply.Message = w.compose(call)

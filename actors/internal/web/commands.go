@@ -100,7 +100,7 @@ func (x *Exchange) checkEndUser(command messages.Command) error {
 		if strings.TrimSpace(c.Text) == "" && len(c.Attachments) == 0 { // or they would learn only that it is invalid
 			return Errorf(messages.ErrInvalid, "the message is empty")
 		}
-		allowed = messages.Send{ID: c.ID, Text: c.Text, Attachments: c.Attachments, Steer: c.Steer, Interrupt: c.Interrupt}
+		allowed = messages.Send{ID: c.ID, MessageID: c.MessageID, Text: c.Text, Attachments: c.Attachments, Steer: c.Steer, Interrupt: c.Interrupt}
 		only = "give a message only an id, text, attachments, steer and interrupt"
 	case messages.Decide:
 		allowed, only = messages.Decide{ID: c.ID, CallID: c.CallID, Allow: c.Allow, Reason: c.Reason}, "allow or deny a call, but not edit it"

@@ -16,7 +16,7 @@ func viewRow(row messages.Message) messages.Message {
 	case messages.User:
 		// Other input, such as a subagent's report of its failure, is nobody's side of the conversation.
 		if row.Trust == nil || row.Trust.Level == messages.TrustUser {
-			return messages.User{Header: viewHeader(row.Header), Content: row.Content, Attachments: each(row.Attachments, viewAttachment)}
+			return messages.User{Header: viewHeader(row.Header), MessageID: row.MessageID, Content: row.Content, Attachments: each(row.Attachments, viewAttachment)}
 		}
 	case messages.Assistant:
 		return messages.Assistant{Header: viewHeader(row.Header), Content: row.Content, ToolCalls: each(row.ToolCalls, viewCall), Stop: row.Stop}
@@ -47,7 +47,7 @@ func viewToolResult(row messages.Tool) messages.Tool {
 }
 
 func viewHeader(h messages.Header) messages.Header {
-	return messages.Header{ID: h.ID, CreatedAt: h.CreatedAt, Pinned: h.Pinned, Dropped: h.Dropped}
+	return messages.Header{ID: h.ID, CreatedAt: h.CreatedAt, Pinned: h.Pinned, Dropped: h.Dropped, TurnError: viewError(h.TurnError)}
 }
 
 func viewCall(call messages.ToolCall) messages.ToolCall {
@@ -66,7 +66,7 @@ func viewAttachment(file messages.Attachment) messages.Attachment {
 
 // viewEvent returns an event without a kind for one that is hidden.
 func viewEvent(event messages.Event) messages.Event {
-	shown := messages.Event{Kind: event.Kind, Cursor: event.Cursor}
+	shown := messages.Event{Kind: event.Kind, Cursor: event.Cursor, Time: event.Time, Turn: event.Turn, Row: event.Row}
 	switch event.Kind {
 	case messages.EventText:
 		shown.Text = event.Text
@@ -79,7 +79,7 @@ func viewEvent(event messages.Event) messages.Event {
 		shown.Command, shown.Deadline = event.Command, event.Deadline
 	case messages.EventApproval, messages.EventWaiting, messages.EventWaitEnded, messages.EventDecided, messages.EventToolStarted:
 		shown.Call, shown.Deadline, shown.Error = new(viewCall(*event.Call)), event.Deadline, viewError(event.Error)
-	case messages.EventProgress:
+	case messages.EventProgress, messages.EventArguments:
 		shown.Call, shown.Text, shown.Progress = new(viewCall(*event.Call)), event.Text, event.Progress
 	case messages.EventTurnEnded:
 		shown.Result = new(viewResult(*event.Result))
