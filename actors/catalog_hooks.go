@@ -8,6 +8,7 @@ import (
 	"github.com/quire/quire/actors/internal/host"
 	"github.com/quire/quire/actors/internal/ledger"
 	"github.com/quire/quire/actors/internal/turn"
+	"github.com/quire/quire/door"
 	"github.com/quire/quire/messages"
 )
 
@@ -59,7 +60,7 @@ func withDeclared(tools []Tool, declared []messages.ToolSpec) []Tool {
 
 // apply returns an agent with a setup. It shares with the plain one all that the setup leaves alone.
 func (c *catalog) apply(setup Setup, plain *turn.Agent) (*turn.Agent, error) {
-	if setup.Instructions == "" && len(setup.Tools) == 0 && setup.Model == "" && setup.Key == "" {
+	if setup.Instructions == "" && setup.Model == "" && len(setup.Tools)+len(setup.Keys)+len(setup.LeftOut) == 0 {
 		return plain, nil
 	}
 	if len(setup.Instructions) > messages.MaxTextSize {
@@ -71,7 +72,8 @@ func (c *catalog) apply(setup Setup, plain *turn.Agent) (*turn.Agent, error) {
 	}
 	agent, code, prompts := *plain, *host.CodeOf(plain), *plain.Prompts.(*agentPrompts)
 	agent.Code, agent.Prompts = &code, &prompts
-	code.Key, code.KeyedModel, prompts.added = setup.Key, model, setup.Instructions
+	code.Key, code.KeyedModel = setup.Keys[door.Provider(model.Encoder.Profile.Origin.Provider)], model
+	prompts.added, agent.LeftOut = setup.Instructions, setup.LeftOut
 	if setup.Model != "" {
 		agent.Imposed = model
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/quire/quire/door"
 	"github.com/quire/quire/messages"
 )
 
@@ -18,8 +19,11 @@ type Setup struct {
 	Tools []Tool
 	// Model takes the place of the session's choice, and is named as in [messages.Configure].
 	Model string
-	// Key replaces the key of that model, or if none is named, of the agent's own. No other model is sent it, and it is never stored.
-	Key string
+	// Keys are the tenant's own. That of its provider replaces the key of the named model, or
+	// else of the agent's own. No other model is sent one, and none is stored.
+	Keys map[door.Provider]string
+	// LeftOut tells subscribers and the [Status] what the turn has to do without, such as the tools of a server that is down.
+	LeftOut []messages.Omission
 }
 
 // Guard sees a text before it is stored, shown or sent to a model. To pass or rewrite

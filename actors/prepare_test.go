@@ -26,6 +26,10 @@ func tenant(node *actortest.Node, name string) *actortest.Session {
 	return s
 }
 
+func keyFor(provider door.Provider, key string) map[door.Provider]string {
+	return map[door.Provider]string{provider: key}
+}
+
 func keyOf(r doortest.Request) string {
 	return r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 }
@@ -42,7 +46,7 @@ func TestEachTenantHasItsOwnPromptToolsAndKey(t *testing.T) {
 		agent := actors.Agent{System: "Base.", Model: model, Tools: []actors.Tool{ran.tool("common")}}
 		node := actortest.Start(t, agent, script, preparing(func(ctx context.Context) (actors.Setup, error) {
 			name := actors.InvocationOf(ctx).Label("tenant")
-			return actors.Setup{Instructions: "For " + name + ".", Tools: []actors.Tool{ran.tool("of_" + name)}, Key: "key-" + name}, nil
+			return actors.Setup{Instructions: "For " + name + ".", Tools: []actors.Tool{ran.tool("of_" + name)}, Keys: keyFor(model.Provider, "key-"+name)}, nil
 		}))
 		tenant(node, "a").Ask("go")
 		refusal := tenant(node, "b").Ask("go").Text
@@ -69,7 +73,7 @@ func TestATenantsKeyGoesOnlyToItsModel(t *testing.T) {
 	agent := actors.Agent{Model: door.Model{Name: "small"}, Fallbacks: []door.Model{{Provider: door.OpenAI, Name: "spare"}}}
 	node := actortest.Start(t, agent, script, actortest.Configure(func(c *actors.Config) { c.Models = []door.Model{{Name: "large"}} }),
 		preparing(func(context.Context) (actors.Setup, error) {
-			return actors.Setup{Model: "anthropic/large", Key: "own"}, nil
+			return actors.Setup{Model: "anthropic/large", Keys: map[door.Provider]string{door.Anthropic: "own", door.OpenAI: "unused"}}, nil
 		}))
 	node.Session("s").Ask("go")
 	var seen []string
@@ -90,7 +94,7 @@ func TestOneTenantsRateLimitHoldsUpNoOther(t *testing.T) {
 		return say("ok")
 	}
 	node := actortest.Start(t, actors.Agent{}, script, actortest.FrozenClock(), preparing(func(ctx context.Context) (actors.Setup, error) {
-		return actors.Setup{Key: actors.InvocationOf(ctx).Label("tenant")}, nil
+		return actors.Setup{Keys: keyFor(door.Anthropic, actors.InvocationOf(ctx).Label("tenant"))}, nil
 	}))
 	tenant(node, "a").Do(messages.Send{Text: "go"})
 	node.Session("a").Expect(messages.EventRetry)
@@ -227,7 +231,7 @@ func TestATenantThatIsRateLimitedHoldsUpNoOther(t *testing.T) {
 		return say("ok")
 	}, actortest.FrozenClock(), withLimits(actors.Limits{CallsPerProvider: 2}), preparing(func(ctx context.Context) (actors.Setup, error) {
 		name, _, _ := strings.Cut(actors.InvocationOf(ctx).Session.ID(), ".")
-		return actors.Setup{Key: "key-" + name}, nil
+		return actors.Setup{Keys: keyFor(door.Anthropic, "key-"+name)}, nil
 	}))
 	waiting := map[*actortest.Session]messages.Receipt{}
 	for _, id := range []string{"limited.1", "limited.2"} {

@@ -45,14 +45,13 @@ func (o offer) origin() origin { return origin{o.client.name, o.remote} }
 // namer gives each tool a name of its own. It does not change once [Connect] has returned.
 type namer struct {
 	// reserved has the names of Quire's tools and of the host's.
-	reserved        map[string]bool
-	knowsHostsTools bool
+	reserved map[string]bool
 	// settled has the names given at the start. A host's policy goes by them, so no later tool displaces one.
 	settled map[origin]string
 }
 
 func newNamer(hostsTools []string) *namer {
-	n := &namer{reserved: map[string]bool{}, knowsHostsTools: hostsTools != nil, settled: map[origin]string{}}
+	n := &namer{reserved: map[string]bool{}, settled: map[origin]string{}}
 	for _, tool := range slices.Concat(actors.HistoryTools(), actors.SubtaskTools()) {
 		n.reserved[tool.Name] = true
 	}

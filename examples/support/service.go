@@ -13,8 +13,8 @@ import (
 // shop is a tenant: a business whose customers talk to the service.
 type shop struct {
 	instructions string
-	// key is the shop's own with the provider. Without one, the service's is used.
-	key string
+	// keys are the shop's own with providers. Without one, the service's is used.
+	keys map[door.Provider]string
 	// prices are in cents, and orders above approveAbove need the shop's staff.
 	prices       map[string]int
 	approveAbove int
@@ -32,7 +32,10 @@ type service struct {
 
 func newService() *service {
 	return &service{charges: map[string]actors.Charge{}, shops: map[string]shop{
-		"teas":  {instructions: "You work for a tea shop.", key: "key-of-teas", prices: map[string]int{"sencha": 900, "teapot": 4500}, approveAbove: 5000},
+		"teas": {
+			instructions: "You work for a tea shop.", keys: map[door.Provider]string{door.Anthropic: "key-of-teas"},
+			prices: map[string]int{"sencha": 900, "teapot": 4500}, approveAbove: 5000,
+		},
 		"bikes": {instructions: "You work for a bicycle shop.", prices: map[string]int{"bell": 1200}, approveAbove: 100_000, tracksOrders: true},
 	}}
 }
@@ -51,7 +54,7 @@ func (s *service) prepare(ctx context.Context) (actors.Setup, error) {
 	if !known {
 		return actors.Setup{}, messages.ErrRefusal.Errorf("this session belongs to no shop")
 	}
-	setup := actors.Setup{Instructions: shop.instructions, Key: shop.key}
+	setup := actors.Setup{Instructions: shop.instructions, Keys: shop.keys}
 	if shop.tracksOrders {
 		setup.Tools = []actors.Tool{trackOrder}
 	}

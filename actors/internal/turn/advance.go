@@ -22,11 +22,14 @@ func (m *Machine) advance() (more bool) {
 		return false
 	}
 	if agent := m.unprepared(); agent != nil && !m.isOverdue() {
-		m.prepare(agent)
+		if m.setups.againAt <= m.ledger.Now() {
+			m.prepare(agent)
+		}
 		return false
 	}
 	if missing := m.missing(); missing != nil {
 		m.hold(missing)
+		m.prepareAgainLater()
 		return false
 	}
 	switch {
@@ -102,18 +105,13 @@ func (m *Machine) missingForCalls() (missing *messages.Error) {
 	}
 	for _, call := range m.state.Turn.Calls {
 		switch {
-		case m.awaitsItsTool(agent, call):
+		case call.Status == ledger.Approved && agent.Tools[call.Name] == nil:
 			missing = missingTool(agent, call.Name)
 		case call.Status != ledger.Done && !call.IsWaiting() && !call.IsSubtask():
 			return nil
 		}
 	}
 	return missing
-}
-
-// awaitsItsTool reports whether an approval is kept until its tool is back. A tool that the host has chosen not to offer is not waited for.
-func (m *Machine) awaitsItsTool(agent *Agent, call ledger.Call) bool {
-	return call.Status == ledger.Approved && agent.Tools[call.Name] == nil && !m.catalog.Prepares
 }
 
 // callingAgent returns the agent that made the calls of the last reply.
@@ -177,6 +175,6 @@ func (m *Machine) windUp() (ended bool) {
 
 func (m *Machine) end(outcome ledger.Outcome) {
 	m.abortPrepare()
-	m.summary, m.setups.agents = nil, nil
+	m.summary, m.setups = nil, setups{}
 	m.emit(Ended{m.ledger.End(outcome)})
 }

@@ -78,7 +78,8 @@ func (m *Machine) dispatchNew(agent *Agent, ordinal int) {
 		m.refuseCall(ordinal, cutShort)
 	case turn.Stop == messages.StopRefusal:
 		m.refuseCall(ordinal, "Not run: the reply ended in a refusal.")
-	case m.awaitsItsTool(agent, call):
+	case tool == nil && call.Status == ledger.Approved:
+		// The approval is kept until the tool is back.
 	case tool == nil:
 		names := strings.Join(slices.Sorted(maps.Keys(agent.Tools)), ", ")
 		m.refuseCall(ordinal, fmt.Sprintf("There is no tool %q. The tools are: %s.", call.Name, names))

@@ -36,6 +36,8 @@ type Agent struct {
 	Prompts Prompts
 	// Imposed is the model that the host has chosen for a turn, whatever the session's choice, or nil.
 	Imposed *Model
+	// LeftOut is what the host could not give the turn.
+	LeftOut []messages.Omission
 	// Models has the agent's own model first, and then its fallbacks.
 	Models []*Model
 	// Offered are the models that the node lets any agent's session switch to.

@@ -77,6 +77,7 @@ func (m *Machine) settle() {
 	if m.question != nil || m.ledger.Err() != nil {
 		return
 	}
+	m.dropSetupThatLacksATool()
 	m.lendValue()
 	m.sendBills()
 	m.tellParent()
@@ -132,6 +133,9 @@ func (m *Machine) wait() Wait {
 	wait.Unfinished = wait.Unfinished || (len(m.state.Debts) > 0 && m.state.Billing.RetryAt == 0)
 	if !m.draining {
 		wait.Deadline = ledger.Earlier(m.state.WakeAt(), m.timeLimit().at)
+		if m.state.Hold != nil && m.unprepared() != nil {
+			wait.Deadline = ledger.Earlier(wait.Deadline, m.setups.againAt)
+		}
 		wait.Dormant = m.isDormant()
 	}
 	if m.request != nil {

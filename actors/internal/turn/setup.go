@@ -2,6 +2,7 @@ package turn
 
 import (
 	"slices"
+	"time"
 
 	"github.com/quire/quire/actors/internal/ledger"
 	"github.com/quire/quire/messages"
@@ -16,6 +17,8 @@ type setups struct {
 	// work is the Prepare in flight, or zero, and name its agent's.
 	work Work
 	name string
+	// againAt is when a held turn is next prepared, in Unix milliseconds, or zero.
+	againAt int64
 }
 
 // agent returns an agent as the running turn uses it.
@@ -78,8 +81,24 @@ func (m *Machine) prepare(agent *Agent) {
 	}
 	declared, err := ledger.DeclaredAt(m.ledger.Log(), m.state.Turn.Declared)
 	m.ledger.Check(err)
-	m.setups.work, m.setups.name = m.newWork(), agent.Name
+	m.setups.work, m.setups.name, m.setups.againAt = m.newWork(), agent.Name, 0
 	m.emit(Prepare{Work: m.setups.work, Subject: subject, Declared: declared})
+}
+
+// dropSetupThatLacksATool is for a turn that only waits. Its next approval then finds the tool, if that is back by then.
+func (m *Machine) dropSetupThatLacksATool() {
+	lacksTool := func(call ledger.Call) bool { return call.Status == ledger.AwaitingApproval && m.toolOf(call) == nil }
+	if len(m.setups.agents) > 0 && m.state.Parked() && len(m.runs) == 0 && slices.ContainsFunc(m.state.Turn.Calls, lacksTool) {
+		m.setups.agents = nil
+	}
+}
+
+// prepareAgainLater is for a turn that is held, since the host may yet offer the tool that it lacks.
+func (m *Machine) prepareAgainLater() {
+	const pause = 10 * time.Second
+	if m.catalog.Prepares && m.state.Turn != nil && m.state.Turn.HasOpenCalls() {
+		m.setups.agents, m.setups.againAt = nil, m.deadlineIn(pause)
+	}
 }
 
 func (m *Machine) abortPrepare() {
@@ -100,11 +119,15 @@ func (done Prepared) applyTo(m *Machine) {
 	switch needed := m.unprepared(); {
 	case done.Err == nil:
 		m.setups.agents = append(m.setups.agents, done.Agent)
+		m.ledger.LeaveOut(done.Agent.LeftOut)
 	case needed == nil || needed.Name != m.setups.name:
 		// The session has moved to another agent meanwhile.
 	case m.state.Parked():
 		// Only a command or a poll needed it. A wait that has lasted for days does not end for that.
 		m.refusePostponed(done.Err)
+	case m.state.Hold != nil && m.state.Turn.HasOpenCalls():
+		m.refusePostponed(done.Err)
+		m.prepareAgainLater()
 	default:
 		m.fail(done.Err)
 	}

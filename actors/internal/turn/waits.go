@@ -74,10 +74,10 @@ func (m *Machine) checkApproval(toolName, editedArguments string) *messages.Erro
 		return missing
 	}
 	tool := agent.Tools[toolName]
-	if tool == nil && !m.catalog.Prepares {
+	if tool == nil {
 		return missingTool(agent, toolName)
 	}
-	if tool == nil || editedArguments == "" {
+	if editedArguments == "" {
 		return nil
 	}
 	if err := tool.Check(editedArguments); err != nil {
