@@ -21,6 +21,8 @@ type Agent struct {
 	// Fallbacks take over in order, for the rest of a turn, when a provider fails for good.
 	Fallbacks []door.Model
 	Tools     []Tool
+	// ToolSearch holds back all of the tools, those of a [Setup] too, unless they are AlwaysOffered. See [Tool].HeldBack.
+	ToolSearch bool
 
 	// NeedsApproval pauses a call, durably, until a [messages.Decide] answers it.
 	// It is given only valid calls, and must not block.
@@ -109,7 +111,7 @@ func (a Agent) rules() *turn.Agent {
 	code := a.code()
 	return &turn.Agent{
 		Name: a.Name, Code: code, Tools: map[string]*turn.Tool{}, HasPolicy: code.NeedsApproval != nil, ApprovalTimeout: a.ApprovalTimeout,
-		Turn: turn.Budget(a.TurnBudget), Session: turn.Budget(a.SessionBudget),
+		HoldsBack: a.ToolSearch, Turn: turn.Budget(a.TurnBudget), Session: turn.Budget(a.SessionBudget),
 		CompactAt: cmp.Or(a.CompactAt, 0.7), KeepRecent: cmp.Or(a.KeepRecent, 0.2), MaxParallel: cmp.Or(a.MaxParallelTools, 16),
 		MaxDepth: cmp.Or(a.MaxDepth, 3), MaxSubagents: cmp.Or(a.MaxSubagents, 32),
 	}

@@ -68,11 +68,11 @@ func (c *catalog) addAgent(config Agent) error {
 		return errCannotWake()
 	}
 	agent := config.rules()
-	definitions, err := c.addTools(agent, config.Tools)
+	tools, err := c.toolSet(agent, nil, config.Tools)
 	if err != nil {
 		return err
 	}
-	prompts := &agentPrompts{models: c.Models, system: config.System, tools: prompt.NewToolSet(definitions)}
+	prompts := &agentPrompts{models: c.Models, system: config.System, tools: tools}
 	agent.Prompts, agent.Offered = prompts, c.offered
 	// Its own models are checked now. An offered one is checked when a session asks for it.
 	for _, own := range append([]door.Model{config.Model}, config.Fallbacks...) {
@@ -83,8 +83,8 @@ func (c *catalog) addAgent(config Agent) error {
 		if refusal := agent.CheckModel(model); refusal != nil {
 			return refusal
 		}
-		tools, _ := prompts.tools.For(c.Models[model]) // they have just been checked
-		for _, tool := range tools.LeftOut() {
+		encoded, _ := tools.For(c.Models[model]) // they have just been checked
+		for _, tool := range encoded.LeftOut() {
 			c.logger.Warn("a tool is left out of a model's requests", "agent", agent.Name, "model", model.Name, "tool", tool.Name, "reason", tool.Reason)
 		}
 		agent.Models = append(agent.Models, model)
@@ -106,6 +106,7 @@ func (c *catalog) addTools(agent *turn.Agent, tools []Tool) (definitions []door.
 		if (tool.WaitTimeout > 0 || tool.setsTimers || tool.Poll != nil) && !c.Turn.CanWake {
 			return nil, errCannotWake()
 		}
+		tool.HeldBack = tool.HeldBack || (agent.HoldsBack && !tool.AlwaysOffered)
 		rules, err := tool.rules(code.AroundTool != nil, &c.validators)
 		if err != nil {
 			return nil, fmt.Errorf("tool %q: %w", tool.Name, err)

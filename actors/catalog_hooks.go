@@ -81,10 +81,10 @@ func (c *catalog) apply(setup Setup, plain *turn.Agent) (*turn.Agent, error) {
 		return &agent, nil
 	}
 	agent.Tools, code.Tools = maps.Clone(agent.Tools), maps.Clone(code.Tools)
-	definitions, err := c.addTools(&agent, setup.Tools)
+	tools, err := c.toolSet(&agent, prompts.tools.List(), setup.Tools)
 	if err != nil {
 		return nil, err
 	}
-	prompts.tools = prompts.tools.With(definitions)
+	prompts.tools = tools
 	return &agent, c.checkReach(&agent)
 }

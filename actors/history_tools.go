@@ -61,7 +61,7 @@ func (h history) visible(ctx context.Context, rows []arena.ID) iter.Seq2[message
 func pagedTool[In any](name, description string, read func(ctx context.Context, h history, in In) (string, error)) Tool {
 	const footer = 128
 	// Whatever tool wrote these bytes, and wherever a page cuts their fence, they stay data.
-	tool := Tool{Name: name, Description: description, Idempotent: true, Untrusted: true}
+	tool := Tool{Name: name, Description: description, Idempotent: true, Untrusted: true, AlwaysOffered: true}
 	tool.Schema, tool.err = schemaOf[In]()
 	tool.Run = func(ctx context.Context, arguments json.RawMessage, out *Output) error {
 		var in In

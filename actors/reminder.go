@@ -20,7 +20,7 @@ type reminder struct {
 // later. A reminder is a [messages.Timer] like any other: it is in the [Status], and a [messages.Cancel] can name it.
 func ReminderTool() Tool {
 	tool := NewTool("set_reminder", "Have a note sent to you at a later time, to act on then.", setReminder)
-	tool.Idempotent, tool.setsTimers = true, true
+	tool.Idempotent, tool.setsTimers, tool.AlwaysOffered = true, true, true
 	return tool
 }
 

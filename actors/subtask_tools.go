@@ -15,8 +15,8 @@ func SubtaskTools() []Tool {
 		Summary string `json:"summary" jsonschema:"All that you will still need to know of the subtask"`
 	}
 	tools := []Tool{
-		{Name: ledger.OpenSubtask, isSubtask: true, Description: "Start a subtask whose steps you will not need once it is done. Subtasks can nest."},
-		{Name: ledger.CloseSubtask, isSubtask: true, Description: "Finish the innermost open subtask. Its steps leave your context, and the summary takes their place."},
+		{Name: ledger.OpenSubtask, isSubtask: true, AlwaysOffered: true, Description: "Start a subtask whose steps you will not need once it is done. Subtasks can nest."},
+		{Name: ledger.CloseSubtask, isSubtask: true, AlwaysOffered: true, Description: "Finish the innermost open subtask. Its steps leave your context, and the summary takes their place."},
 	}
 	tools[0].Schema, tools[0].err = schemaOf[opening]()
 	tools[1].Schema, tools[1].err = schemaOf[closing]()

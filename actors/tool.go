@@ -41,6 +41,10 @@ type Tool struct {
 	Pinned bool
 	// SkipValidation leaves it to Run to check the arguments against Schema.
 	SkipValidation bool
+	// HeldBack keeps the tool from the model until it finds it with search_tools, which its agent is then given.
+	HeldBack bool
+	// AlwaysOffered exempts the tool from [Agent].ToolSearch. The tools that come with Quire have it.
+	AlwaysOffered bool
 
 	// Deferred says that the result comes from outside, in a [messages.Resolve] that names the call.
 	// Run may then be nil. If it is not, it only starts the work: what it writes is dropped, and only its
@@ -161,8 +165,8 @@ func (t Tool) rules(isWrapped bool, validators *validators) (*turn.Tool, error) 
 	return &turn.Tool{
 		Idempotent: t.Idempotent || onlyWaits, Subagent: t.subagent, HandsOffTo: t.handsOffTo, WaitTimeout: t.WaitTimeout, PollEvery: t.longestPause(),
 		IsDeferred: t.Deferred, HasNoCode: onlyWaits && !isWrapped, IsUntrusted: t.Untrusted || (t.Deferred && !t.TrustResult),
-		IsPinned: t.Pinned,
-		Check:    func(arguments string) error { return schema.check("the arguments", host.ObjectOf(arguments)) },
+		IsPinned: t.Pinned, IsHeldBack: t.HeldBack,
+		Check: func(arguments string) error { return schema.check("the arguments", host.ObjectOf(arguments)) },
 	}, nil
 }
 
@@ -191,5 +195,5 @@ func (t Tool) definition() door.Tool {
 	if t.Schema == nil {
 		t.Schema = anyObject
 	}
-	return door.Tool{Name: t.Name, Description: t.Description, Schema: t.Schema}
+	return door.Tool{Name: t.Name, Description: t.Description, Schema: t.Schema, HeldBack: t.HeldBack}
 }

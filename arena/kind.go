@@ -105,6 +105,9 @@ const (
 // Late marks a Spent entry whose usage came in after its turn had ended. It shares its bit with Failed.
 const Late Flags = 2
 
+// Reveals marks a Tool row that reveals held-back tools. It shares its bit with Unbound.
+const Reveals Flags = 8
+
 // Kind is all that traversal needs to know about an entry.
 type Kind struct {
 	Type    Type

@@ -70,7 +70,9 @@ func (f anthropicFormat) reply(w *writer, blocks []fold.Block) {
 			w.raw(`,"is_error":true`)
 		}
 		w.raw(`,"content":[`)
+		from := len(w.wire)
 		w.content(call.Result)
+		w.noteReveals(call, from)
 		w.raw(`]}`)
 	}
 	w.markable()

@@ -70,7 +70,7 @@ func (t *attempt) post() (messages.Assistant, *callError) {
 		return messages.Assistant{}, t.explain(err)
 	}
 	t.reply.LeftOut = sealed.leftOut
-	t.sentMedia = slices.ContainsFunc(sealed.body.splices, func(s splice) bool { return !s.isMark() })
+	t.sentMedia = slices.ContainsFunc(sealed.body.splices, func(s splice) bool { return !s.isText() })
 
 	var cancel context.CancelFunc
 	t.watched, cancel = context.WithCancel(t.ctx)

@@ -78,8 +78,9 @@ func (b *body) nextPiece() (piece string, err error) {
 			break
 		}
 		b.splices, b.offset = b.splices[1:], s.to
-		if s.isMark() {
-			return cacheMark, nil
+		if s.isText() {
+			b.file.after = s.after
+			return s.before, nil
 		}
 		return s.before, b.file.start(b.open, s.hole)
 	case b.offset < len(b.wire):

@@ -42,7 +42,7 @@ func bedrockMaker(name string) (Provider, string) {
 
 func adjustForBedrock(d *dialect) {
 	const filesInRequest = 12_000_000 // a request holds 20 MB, and base64 adds a third
-	d.providerTools = providerTools{}
+	d.providerTools, d.loading = providerTools{}, nil
 	d.media.total = min(d.media.total, filesInRequest)
 	d.media.imageSize = min(d.media.imageSize, filesInRequest)
 	d.media.pdfSize = min(d.media.pdfSize, filesInRequest)

@@ -106,7 +106,7 @@ func TestSwitchingProviders(t *testing.T) {
 		script := make(chan doortest.Reply, 1)
 		var adapters []*door.Adapter
 		for _, provider := range hosts {
-			model := door.Model{Provider: provider, Effort: "low"}
+			model := door.Model{Provider: provider, Name: loaders[provider], Effort: "low"}
 			if provider == door.Anthropic && seed%2 == 0 {
 				model.Effort, model.ThinkingBudget = "", 2000
 			}
@@ -139,8 +139,12 @@ func TestSwitchingProviders(t *testing.T) {
 			} else {
 				script <- replies[random.IntN(len(replies))]
 			}
-			row := complete(t, a, door.Call{Tools: addTool(a), Transcript: h.project(a)})
-			h.reply(row, make([]messages.Tool, random.IntN(len(row.ToolCalls)+1))...)
+			row := complete(t, a, h.revealing(heldTools(a, 3+random.IntN(3)), a)) // so a revealed tool may be gone
+			results := make([]messages.Tool, random.IntN(len(row.ToolCalls)+1))
+			for i := range results {
+				results[i].Reveals = []string{"t0", "t1", "t2", "t3", "t4", "add"}[random.IntN(4):][:random.IntN(4)]
+			}
+			h.reply(row, results...)
 		}
 	}
 }

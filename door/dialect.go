@@ -25,6 +25,7 @@ type dialect struct {
 	maxTools    int
 
 	providerTools providerTools
+	loading       *loading // nil if a revealed tool can only join the request's list
 
 	// truncatesFrom is the least count of input tokens that is taken for a sign of
 	// truncation. It is zero for a host that refuses what does not fit.

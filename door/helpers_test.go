@@ -127,7 +127,11 @@ func (h *history) reply(row messages.Assistant, results ...messages.Tool) {
 	}
 	id := must(arena.Append(&h.Arena, kind, 0, row))
 	for i, result := range results {
-		must(arena.Append(&h.Arena, arena.Kind{Type: arena.Tool, Ref: id, Ordinal: uint16(i)}, 0, result))
+		kind := arena.Kind{Type: arena.Tool, Ref: id, Ordinal: uint16(i)}
+		if result.Reveals != nil {
+			kind.Flags = arena.Reveals
+		}
+		must(arena.Append(&h.Arena, kind, 0, result))
 	}
 }
 

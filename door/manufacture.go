@@ -89,10 +89,12 @@ func Manufacture(a *Adapter, system System, transcript fold.Transcript, tail Tai
 
 	s := &Sealed{body: body{turns: turns, open: tail.Open}}
 	b := &s.body
-	b.head = a.head(b.headSpace[:0], system, tools, tail.Session, o)
-	if err := s.plan(); err != nil {
+	loader := newLoader(&tools, o)
+	if err := s.plan(&loader); err != nil {
 		return nil, err
 	}
+	b.head = loader.list(a.opening(b.headSpace[:0], tail.Session, o), &turns)
+	b.head = a.appendSystem(b.head, system)
 	for _, piece := range b.head {
 		s.size += int64(len(piece))
 	}
@@ -101,9 +103,9 @@ func Manufacture(a *Adapter, system System, transcript fold.Transcript, tail Tai
 	return s, nil
 }
 
-// head appends the pieces that come before the first message of the history.
-func (a *Adapter) head(pieces []string, system System, tools Tools, session string, o options) []string {
-	settings, key, mark := a.settings, "", ""
+// opening appends the pieces that come before the tools.
+func (a *Adapter) opening(pieces []string, session string, o options) []string {
+	settings, key := a.settings, ""
 	if o != (options{}) {
 		settings = a.encodeSettings(o)
 	}
@@ -111,13 +113,19 @@ func (a *Adapter) head(pieces []string, system System, tools Tools, session stri
 		sum := sha256.Sum256([]byte(session))
 		key = `"` + a.dialect.sessionKey + `":"` + hex.EncodeToString(sum[:16]) + `",`
 	}
+	return append(pieces, settings, key)
+}
+
+// appendSystem appends the pieces between the tools and the first message of the history.
+func (a *Adapter) appendSystem(pieces []string, system System) []string {
+	mark := ""
 	if system.wire != "" && a.dialect.cacheMarks {
 		mark = cacheMark
 	}
 	if a.layout.systemInHistory {
-		return append(pieces, settings, key, tools.wire, tools.closing, a.layout.history, system.wire, mark, system.closing)
+		return append(pieces, a.layout.history, system.wire, mark, system.closing)
 	}
-	return append(pieces, settings, key, tools.wire, tools.closing, system.wire, mark, system.closing, a.layout.history)
+	return append(pieces, system.wire, mark, system.closing, a.layout.history)
 }
 
 // turns walks the segments of a request: those of the transcript, the
@@ -169,13 +177,13 @@ func (t *turns) next() (s fold.Segment, ok bool) {
 }
 
 // splice is a change that one request makes to a shared segment as it is read:
-// an attachment in its hole, or else a cache mark at hole.from.
+// an attachment in its hole, or else the hole's own text, which is a cache mark or loads a tool.
 type splice struct {
 	segment int // counted as turns.count does
 	hole
 }
 
-func (s *splice) isMark() bool { return s.size == 0 }
+func (s *splice) isText() bool { return s.size == 0 }
 
 // noted is a segment's number and notes, and place an offset in a segment.
 type (
@@ -197,7 +205,7 @@ func cacheMarks(ended, previous, last noted) [3]place {
 }
 
 // plan works out the splices of the request in order, the length of its history, and what it leaves out.
-func (s *Sealed) plan() error {
+func (s *Sealed) plan(loader *loader) error {
 	t := s.body.turns // a copy, to walk
 	splices, size := s.body.spliceSpace[:0], int64(0)
 	files := gallery{limits: &t.adapter.dialect.media}
@@ -213,7 +221,11 @@ func (s *Sealed) plan() error {
 		previous, last = last, noted{t.count, notes(segment.Notes)}
 		if len(segment.Notes) > notesHead {
 			for h := range notes(segment.Notes).holes {
-				files.add(splice{t.count, h})
+				if h.reveals != "" {
+					splices = loader.fill(splices, &t, h)
+				} else {
+					files.add(splice{t.count, h})
+				}
 			}
 		}
 	}
@@ -222,8 +234,7 @@ func (s *Sealed) plan() error {
 	marks := cacheMarks(ended, previous, last)
 	for _, mark := range slices.Compact(marks[:]) {
 		if mark.offset > 0 {
-			splices = append(splices, splice{mark.segment, hole{from: mark.offset, to: mark.offset}})
-			size += int64(len(cacheMark))
+			splices = append(splices, splice{mark.segment, hole{from: mark.offset, to: mark.offset, before: cacheMark}})
 		}
 	}
 	for _, file := range files.shown {
@@ -236,9 +247,12 @@ func (s *Sealed) plan() error {
 			continue
 		}
 		splices = append(splices, file)
-		size += int64(len(file.before) + base64.StdEncoding.EncodedLen(file.size) + len(file.after) - (file.to - file.from))
 	}
-	slices.SortFunc(splices, func(a, b splice) int { return cmp.Or(a.segment-b.segment, a.from-b.from) })
+	for i := range splices {
+		h := &splices[i].hole
+		size += int64(len(h.before) + base64.StdEncoding.EncodedLen(h.size) + len(h.after) - (h.to - h.from))
+	}
+	slices.SortStableFunc(splices, func(a, b splice) int { return cmp.Or(a.segment-b.segment, a.from-b.from) })
 	s.body.splices, s.size, s.leftOut = splices, size, files.leftOut
 	return nil
 }

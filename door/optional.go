@@ -23,6 +23,11 @@ var optional = []optionalField{
 // optionalFields is a set, with a bit for each of [optional].
 type optionalFields uint32
 
+// loadingRefused joins the set if the host does not take the [loading] of tools that the model's maker does.
+const loadingRefused optionalFields = 1 << 31
+
+var loadingText = anyOf(`defer_loading`, `tool.reference`, `additional_tools`, `missing namespace`)
+
 // drop removes or renames the fields of the set. An adapter learns at most one name for the output limit.
 func (f fields) drop(set optionalFields) {
 	for i, field := range optional {
@@ -40,6 +45,10 @@ func (f fields) drop(set optionalFields) {
 // learnRefused notes the optional fields that a refusal names. It reports
 // whether the next request will differ from one that was made without the given set.
 func (a *Adapter) learnRefused(message string, without optionalFields) bool {
+	if a.dialect.loading != nil && loadingText.MatchString(message) {
+		a.refused.Or(uint32(loadingRefused))
+		return without&loadingRefused == 0
+	}
 	if !unknownFieldText.MatchString(message) {
 		return false
 	}

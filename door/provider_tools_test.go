@@ -1,6 +1,8 @@
 package door_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"math"
 	"slices"
@@ -278,5 +280,27 @@ func TestOddShapesOfProviderWork(t *testing.T) {
 		if !slices.Equal(row.Citations, []messages.Citation{{URL: "u1", Start: 8, End: 12}, {URL: "u0"}}) || row.Usage.Searches != 1 {
 			t.Errorf("got %+v", row)
 		}
+	})
+}
+
+// TestGoldenRequestsWithProviderAndHeldBackTools adds to [TestGoldenRequests].
+func TestGoldenRequestsWithProviderAndHeldBackTools(t *testing.T) {
+	each(t, toolHosts, func(t *testing.T, provider door.Provider) {
+		model := door.Model{Provider: provider, Name: loaders[provider], ProviderTools: append(hostTools, door.WebFetch)}
+		if provider == door.OpenAIResponses {
+			model.ProviderTools = hostTools
+		}
+		reply := doortest.Reply{
+			Reasoning: "hm", Signature: "c2lnbmVk", Runs: []doortest.Run{search, program}, Text: "So.", Calls: []doortest.Call{{ID: "c1", Name: "add", Arguments: "{}"}},
+		}
+		a, _ := serve(t, model, doortest.Sequence(reply))
+		var h history
+		h.user("go")
+		h.reply(complete(t, a, h.revealing(heldTools(a, 2), a)), found("t1"))
+		var body bytes.Buffer
+		if err := json.Compact(&body, []byte(bodyOf(t, a, h.revealing(heldTools(a, 2), a)))); err != nil {
+			t.Fatal(err)
+		}
+		golden(t, string(provider)+".tools.json", body.String())
 	})
 }

@@ -61,6 +61,9 @@ func (f responsesFormat) reply(w *writer, blocks []fold.Block) {
 		w.content(fold.Content{Text: resultText(call), Attachments: call.Result.Attachments})
 		w.raw(`]}`)
 	}
+	for call := range calls(blocks).all {
+		w.noteReveals(call, len(w.wire))
+	}
 }
 
 func (responsesFormat) item(w *writer, block *fold.Block, keepsID bool) {

@@ -51,18 +51,19 @@ func (n *notes) text() string {
 }
 
 // hole is a description in Wire that a request may replace with the attachment itself.
-// One of no size only names an attachment that is never sent.
+// One of no size only names an attachment that is never sent, or is the place of a result's reveals.
 type hole struct {
 	from, to      int
 	size          int
 	side          int // the longer side of an image in pixels, or unknownSide; zero for a document
 	blob, name    string
 	before, after string
+	reveals       string // names, with spaces between them
 }
 
 func (n notes) holes(yield func(hole) bool) {
 	for n = n[min(notesHead, len(n)):]; n != ""; {
-		if !yield(hole{n.number(), n.number(), n.number(), n.number(), n.text(), n.text(), n.text(), n.text()}) {
+		if !yield(hole{n.number(), n.number(), n.number(), n.number(), n.text(), n.text(), n.text(), n.text(), n.text()}) {
 			return
 		}
 	}
@@ -72,7 +73,7 @@ func (h hole) append(dst []byte) []byte {
 	for _, number := range []int{h.from, h.to, h.size, h.side} {
 		dst = binary.LittleEndian.AppendUint32(dst, uint32(number))
 	}
-	for _, text := range []string{h.blob, h.name, h.before, h.after} {
+	for _, text := range []string{h.blob, h.name, h.before, h.after, h.reveals} {
 		dst = append(binary.LittleEndian.AppendUint32(dst, uint32(len(text))), text...)
 	}
 	return dst

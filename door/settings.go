@@ -42,7 +42,7 @@ func (a *Adapter) options(tail Tail, tools Tools) (o options, prompted string, e
 	switch {
 	case o.namesTool() && leftOut >= 0:
 		return o, "", messages.ErrInvalidRequest.Errorf("the tool %q was left out: %s", o.choice, tools.leftOut[leftOut].Reason)
-	case o.forcesTool() && len(tools.names) == 0, o.namesTool() && !slices.Contains(tools.names, o.choice):
+	case o.forcesTool() && len(tools.names) == 0, o.namesTool() && !tools.offers(o.choice):
 		return o, "", messages.ErrInvalidRequest.Errorf("the tool choice %q matches no tool on offer", o.choice)
 	case o.forcesTool() && d.noToolChoice:
 		return o, "", messages.ErrInvalidRequest.Errorf("%s cannot be made to call a tool", a.model.Provider)

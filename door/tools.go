@@ -19,6 +19,8 @@ type Tool struct {
 	Description string
 	// Schema is the JSON Schema of the arguments. If empty, there are none.
 	Schema json.RawMessage
+	// HeldBack keeps the tool out of requests until [Tools.Reveal] brings it in.
+	HeldBack bool `cbor:",omitempty"`
 }
 
 // Tools is an encoded list of tools. It is immutable. The zero Tools is none.
@@ -30,13 +32,21 @@ type Tools struct {
 	leftOut       []messages.Omission
 	// renamed holds, by tool, the true names of the arguments that the model knows by others.
 	renamed map[string]map[string]string
+
+	// held has the tools that are held back. A request has room for so many of them.
+	held    map[string]*heldTool
+	room    int
+	loading *loading
+	// These are set by Reveal.
+	revealed                []revealedTool
+	revealedSize, evictions int
 }
 
 // LeftOut returns the tools that are not in the list, since the provider would refuse every request that had them.
 func (t Tools) LeftOut() []messages.Omission { return slices.Clone(t.leftOut) }
 
 // Tokens estimates the list's size.
-func (t Tools) Tokens() int { return estimate(len(t.wire) + len(t.closing)) }
+func (t Tools) Tokens() int { return estimate(len(t.wire) + len(t.closing) + t.revealedSize) }
 
 // Tools encodes a list of tools, in the order given, with their schemas
 // rewritten to what the provider takes, and adds the provider's own. A tool whose schema cannot be rewritten
@@ -51,7 +61,7 @@ func (a *Adapter) Tools(tools []Tool) (Tools, error) {
 	if err := a.dialect.providerTools.checkBeside(a.model.ProviderTools, tools); err != nil {
 		return Tools{}, messages.ErrInvalid.Errorf("%v", err)
 	}
-	list := Tools{profile: a.profile, renamed: map[string]map[string]string{}}
+	list := Tools{profile: a.profile, renamed: map[string]map[string]string{}, held: map[string]*heldTool{}}
 	var wires []string
 	for _, tool := range tools {
 		parameters, err := schema.ForTool(tool.Schema, a.dialect.schemas)
@@ -68,11 +78,15 @@ func (a *Adapter) Tools(tools []Tool) (Tools, error) {
 		if len(parameters.Renamed) > 0 {
 			list.renamed[tool.Name] = parameters.Renamed
 		}
-		list.names = append(list.names, tool.Name)
-		wires = append(wires, a.dialect.format.tool(rawjson.Quote(tool.Name), rawjson.Quote(tool.Description), parameters.Schema))
+		wire := a.dialect.format.tool(rawjson.Quote(tool.Name), rawjson.Quote(tool.Description), parameters.Schema)
+		if tool.HeldBack {
+			list.hold(tool.Name, wire, a.dialect.loading)
+			continue
+		}
+		list.names, wires = append(list.names, tool.Name), append(wires, wire)
 	}
-	if limit := a.dialect.maxTools; limit > 0 && len(wires) > limit {
-		return Tools{}, messages.ErrInvalid.Errorf("%d tools are over the limit of %d that %s sets", len(wires), limit, a.model.Provider)
+	if err := a.makeRoom(&list); err != nil {
+		return Tools{}, err
 	}
 	const opening = `"tools":[`
 	switch ours := a.layout.openOurs + strings.Join(wires, ","); {
@@ -84,6 +98,23 @@ func (a *Adapter) Tools(tools []Tool) (Tools, error) {
 		list.wire, list.closing = opening, a.providerTools+"],"
 	}
 	return list, nil
+}
+
+// makeRoom checks the number of tools, and works out how many may be revealed beside them.
+func (a *Adapter) makeRoom(list *Tools) error {
+	listed, limit := len(list.names), a.dialect.maxTools
+	if list.room = maxRevealed; limit > 0 {
+		list.room = min(maxRevealed, limit-listed)
+	}
+	switch {
+	case list.room < 0:
+		return messages.ErrInvalid.Errorf("%d tools are over the limit of %d that %s sets: hold some back (--tool-search)", listed, limit, a.model.Provider)
+	case list.room < min(len(list.held), MaxRevealedAtOnce):
+		return messages.ErrInvalid.Errorf("%d tools leave no room for a search's results in the limit of %d that %s sets: hold more back", listed, limit, a.model.Provider)
+	case listed == 0 && len(list.held) > 0:
+		return messages.ErrInvalid.Errorf("every tool is held back, so none can reveal the others")
+	}
+	return nil
 }
 
 // unusable returns what to send of the tools when the model may call none.

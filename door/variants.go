@@ -96,6 +96,9 @@ var families = []family{
 	}},
 	{[]Provider{OpenRouter}, named(`anthropic/`), func(d *dialect) { d.cacheMarks = true }},
 	{[]Provider{Anthropic}, named(`claude-opus-4-5`), func(d *dialect) { d.budgetOnly = true }}, // it has efforts, but no adaptive thinking
+	{[]Provider{Anthropic}, named(`claude-((opus|sonnet)-4-[5-9]|(opus|sonnet|haiku)-[5-9]|fable|mythos)`), func(d *dialect) { d.loading = anthropicLoading }},
+	{[]Provider{OpenAIResponses}, named(`gpt-(5\.[4-9]|[6-9])`), func(d *dialect) { d.loading = responsesLoading }},
+	{[]Provider{OpenAIResponses}, named(`gpt-.*-nano`), func(d *dialect) { d.loading = nil }},
 	{[]Provider{Anthropic}, named(`claude-(fable|mythos)`), func(d *dialect) { d.alwaysThinks = true }},
 
 	{relays, named(`gemini`), func(d *dialect) { d.schemas, d.media = geminiChatSchemas, Gemini.dialect().media }},

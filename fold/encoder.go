@@ -88,6 +88,8 @@ type Call struct {
 	// Result has text that is not blank.
 	Result  Content
 	IsError bool
+	// Reveals names the held-back tools that the result shows the model.
+	Reveals []string
 }
 
 // Segment is an encoded span. It is immutable, and shared by every request that holds it.

@@ -74,7 +74,7 @@ func (b Branch) answer(call *Call, row arena.ID) error {
 	case b.quotesChanged(row) != 0:
 		call.Result = Content{Text: withdrawnResult}
 	default:
-		call.Result = resultOf(result)
+		call.Result, call.Reveals = resultOf(result), result.Reveals
 	}
 	return nil
 }

@@ -56,9 +56,15 @@ func TestStoredRowsArePinned(t *testing.T) {
 				ID: "b2", Kind: "tool_output", Size: 1 << 33, ContentHash: new("h3"), Preview: new("1"), MediaType: "text/plain", Truncated: true, Retrievable: true,
 			},
 		}),
-		"compact": roundTrip(t, messages.Compact{Header: head, Summary: "so far", DroppedCount: 9, KeptCount: 3, KeptInputs: 1}),
-		"fold":    roundTrip(t, messages.Fold{Header: head, SubtaskID: "s1", Summary: "done", DroppedCount: 4, ArchiveRef: "rows:a..b"}),
-		"error":   roundTrip(t, messages.Error{Kind: messages.ErrRateLimit, Message: "later", Status: 429}),
+		"searched": roundTrip(t, messages.Assistant{
+			Content: "ok", Stop: messages.StopPaused, Usage: messages.Usage{Searches: 2},
+			Parts:     []messages.Part{{Kind: messages.PartProvider, Opaque: []byte("{}"), Tool: "web_search", Text: "query: q"}},
+			Citations: []messages.Citation{{URL: "https://example.org", Title: "T", Quote: "q", Start: 1, End: 2}},
+		}),
+		"revealing": roundTrip(t, messages.Tool{CallID: "c1", Summary: "found", Reveals: []string{"a", "b"}}),
+		"compact":   roundTrip(t, messages.Compact{Header: head, Summary: "so far", DroppedCount: 9, KeptCount: 3, KeptInputs: 1}),
+		"fold":      roundTrip(t, messages.Fold{Header: head, SubtaskID: "s1", Summary: "done", DroppedCount: 4, ArchiveRef: "rows:a..b"}),
+		"error":     roundTrip(t, messages.Error{Kind: messages.ErrRateLimit, Message: "later", Status: 429}),
 	}
 	golden, err := os.ReadFile("testdata/cbor.txt")
 	if err != nil {

@@ -89,6 +89,8 @@ type Tool struct {
 	Attachments []Attachment `cbor:"10,keyasint,omitempty" json:"attachments,omitempty"`
 	// Note is what Quire itself tells the model after the result, outside any fence.
 	Note string `cbor:"11,keyasint,omitempty" json:"note,omitempty"`
+	// Reveals names held-back tools, best first, that the model may call from here on along the branch.
+	Reveals []string `cbor:"12,keyasint,omitempty" json:"reveals,omitempty"`
 }
 
 // Compact marks a compaction. In the model's context its summary stands for

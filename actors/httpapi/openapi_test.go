@@ -138,7 +138,7 @@ func TestOpenAPISchemasHaveTheKeysOfTheirTypes(t *testing.T) {
 	for _, value := range []any{
 		messages.Send{}, messages.Cancel{}, messages.Decide{}, messages.CompactNow{}, messages.FoldRows{}, messages.Pin{}, messages.SetState{}, messages.Edit{},
 		messages.Drop{}, messages.Select{}, messages.Configure{}, messages.Receipt{}, messages.Result{}, messages.Usage{}, messages.Error{},
-		messages.Event{}, messages.ToolCall{}, messages.Origin{}, messages.Part{}, messages.Trust{}, messages.OutputRef{}, messages.Attachment{},
+		messages.Event{}, messages.ToolCall{}, messages.Origin{}, messages.Part{}, messages.Citation{}, messages.Trust{}, messages.OutputRef{}, messages.Attachment{},
 		messages.Provenance{}, messages.Omission{}, messages.Resolve{}, messages.Timer{},
 		actors.Page{}, actors.Listing{}, actors.Status{}, actors.TreeRow{}, actors.Survey{}, actors.Span{},
 	} {

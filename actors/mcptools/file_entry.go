@@ -41,6 +41,7 @@ type entry struct {
 	Disabled bool  `json:"disabled"`
 	Enabled  *bool `json:"enabled"`
 	Trusted  bool  `json:"trusted"`
+	HeldBack bool  `json:"heldBack"`
 
 	IncludeTools  []string `json:"includeTools"`
 	ExcludeTools  []string `json:"excludeTools"`
@@ -68,7 +69,7 @@ func (e entry) server(name string, vars variables) (Server, error) {
 	}
 
 	s := Server{
-		Name: name, Trusted: e.Trusted, URL: vars.expand(address), Dir: vars.expand(e.Cwd),
+		Name: name, Trusted: e.Trusted, HeldBack: e.HeldBack, URL: vars.expand(address), Dir: vars.expand(e.Cwd),
 		IncludeTools: e.includedTools(), ExcludeTools: slices.Concat(e.ExcludeTools, e.DisabledTools),
 	}
 	for name, value := range vars.texts("headers", e.Headers) {

@@ -54,6 +54,8 @@ type Server struct {
 
 	// Trusted lets the model take its output as instructions. Otherwise that is fenced as data.
 	Trusted bool
+	// HeldBack keeps its tools from the model until it finds them by a search.
+	HeldBack bool
 
 	// IncludeTools, unless nil, names the only tools to offer, and ExcludeTools
 	// those not to. The names are the server's own.

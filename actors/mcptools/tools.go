@@ -91,7 +91,7 @@ func sortRequired(schema any) {
 
 func (o offer) tool() actors.Tool {
 	return actors.Tool{
-		Name: o.Name, Description: o.Description, Schema: o.Schema, Run: o.run,
+		Name: o.Name, Description: o.Description, Schema: o.Schema, Run: o.run, HeldBack: o.client.server.HeldBack,
 		Timeout: o.client.callTimeout, Untrusted: !o.client.server.Trusted,
 		SkipValidation: true, // the server knows which draft of JSON Schema it wrote
 	}

@@ -24,13 +24,13 @@ type readArguments struct {
 
 func (s *Set) loadTool() actors.Tool {
 	tool := actors.NewTool("load_skill", "Load a skill's instructions. They stay in the context, so once is enough.", s.load)
-	tool.Idempotent, tool.Pinned = true, true
+	tool.Idempotent, tool.Pinned, tool.AlwaysOffered = true, true, true
 	return tool
 }
 
 func (s *Set) readTool() actors.Tool {
 	tool := actors.NewTool("read_skill_file", "Read one of a skill's files, when its instructions call for it.", s.read)
-	tool.Idempotent = true
+	tool.Idempotent, tool.AlwaysOffered = true, true
 	return tool
 }
 

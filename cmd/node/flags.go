@@ -32,6 +32,7 @@ type flags struct {
 	MCPTimeout    time.Duration `group:"Agent" name:"mcp-timeout" placeholder:"TIME" help:"Limit on an MCP server's start (default: 1m) and on each call (default: 5m)."`
 	Skills        []string      `group:"Agent" sep:"none" placeholder:"DIR" help:"Folder of skills, each a folder with a SKILL.md. Repeatable."`
 	NeedsApproval []string      `group:"Agent" placeholder:"TOOL" help:"Tool whose calls wait for approval; * matches any text. Repeatable."`
+	ToolSearch    bool          `group:"Agent" help:"Keep tools out of requests until the model finds them by a search."`
 	Subtasks      bool          `group:"Agent" help:"Give the model tools to fold finished subtasks out of its context."`
 
 	ApprovalTimeout time.Duration `group:"Waits" placeholder:"TIME" help:"Deny a call that nobody has approved in this time (default: wait for ever)."`

@@ -85,6 +85,7 @@ func (a *app) start(ctx context.Context, store persistence.Store, agent actors.A
 		return nil, err
 	}
 	agent.TurnBudget.Steps, agent.CompactAt, agent.ApprovalTimeout = a.MaxSteps, a.CompactAt, a.ApprovalTimeout
+	agent.ToolSearch = a.ToolSearch
 	agent.NeedsApproval = func(call messages.ToolCall) bool {
 		return slices.ContainsFunc(a.NeedsApproval, func(pattern string) bool { return matches(pattern, call.Name) })
 	}

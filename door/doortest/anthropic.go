@@ -32,6 +32,7 @@ type anthropicReading struct {
 	turnPrefix  string    // the digest where the newest assistant turn began
 	dropUnbound bool
 	found       []string // the addresses that searches have found so far
+	deferred    map[string]*value
 }
 
 func readAnthropic(base *reading, body *value) {
@@ -41,11 +42,14 @@ func readAnthropic(base *reading, body *value) {
 
 // readClaude reads what is the same on every host of Claude.
 func readClaude(base *reading, body *value, version string) {
-	r := &anthropicReading{reading: base, digest: sha256.New()}
+	r := &anthropicReading{reading: base, digest: sha256.New(), deferred: map[string]*value{}}
 	r.dropUnbound = body.text("thinking", "block_binding", "prefix_mismatch_behavior") == "drop_block"
 
 	// This is the order of the cached prefix, which the rule on lifetimes follows.
 	r.eachOptional(body, "tools", r.tool)
+	if len(r.deferred) > 0 && len(r.Tools) == 0 {
+		r.refuse("At least one tool must have defer_loading=false.")
+	}
 	if body.get("system") != nil && string(body.get("system").raw) != "[]" {
 		r.eachPart(body, "system", "text", func(block *value) {
 			r.addSystem(r.text(block))
@@ -125,6 +129,10 @@ func (r *anthropicReading) outputSchema(schema *value) {
 }
 
 func (r *anthropicReading) tool(tool *value) {
+	if tool.get("defer_loading").isTrue() {
+		r.deferTool(tool)
+		return
+	}
 	if kind, _, isDated := strings.Cut(tool.text("type"), "_20"); isDated {
 		r.declareProviderTool(kind, map[string]string{WebSearch: WebSearch, WebFetch: WebFetch, CodeExecution: CodeExecution})
 	} else {
@@ -185,6 +193,9 @@ func (r *anthropicReading) result(block *value) Message {
 	m := Message{Role: roleTool, CallID: r.name("call id", block.text("tool_use_id"), 64, ""), IsError: block.get("is_error").isTrue()}
 	if content := block.get("content"); content.isString() {
 		m.Text = content.text()
+		return m
+	}
+	if r.references(&m, block.get("content")) {
 		return m
 	}
 	r.eachOptional(block, "content", func(part *value) {
@@ -326,7 +337,7 @@ func writeAnthropic(s *stream) {
 		})
 	}
 	for _, run := range s.Runs {
-		id := "srvtoolu_" + s.request.issuer.id()
+		id := "srvtoolu_" + s.partID()
 		start, input := anthropicCall(id, run)
 		s.request.issue(strings.TrimSuffix(start, "{}}") + input + "}")
 		block(start, func() { s.pieces(input, delta("input_json_delta", "partial_json")) })

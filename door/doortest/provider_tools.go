@@ -1,6 +1,8 @@
 package doortest
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,7 +33,7 @@ type Source struct{ URL, Title string }
 
 func (s *stream) sources() (all []Source) {
 	for _, run := range s.Runs {
-		if !run.Pending || s.request.Format != Anthropic {
+		if run.Tool == WebSearch && (!run.Pending || s.request.Format != Anthropic) {
 			all = append(all, run.Sources...)
 		}
 	}
@@ -45,6 +47,16 @@ func (s *stream) searches() (n int) {
 		}
 	}
 	return n
+}
+
+// partID returns an id for a part of the reply. Clients store some of these, so it
+// depends only on the request and the reply's signature, and a run can be repeated exactly.
+func (s *stream) partID() string {
+	if s.lastPart == nil {
+		s.lastPart = new(sha256.Sum256(s.request.Body))
+	}
+	*s.lastPart = sha256.Sum256(append(s.lastPart[:], s.Signature...))
+	return hex.EncodeToString(s.lastPart[:8])
 }
 
 // listOf returns a JSON array.
@@ -172,7 +184,7 @@ func responsesAnnotations(text string, sources []Source) string {
 
 // geminiRun returns the parts of a run. A search or a fetch has none unless the request asks to be shown them.
 func (s *stream) geminiRun(run Run) []string {
-	id := s.request.issuer.id()
+	id := s.partID()
 	if run.Tool == CodeExecution {
 		return []string{
 			fmt.Sprintf(`{"executableCode": {"language": "PYTHON","code": %s,"id": %q}}`, quote(run.Input), id),

@@ -28,7 +28,7 @@ type Request struct {
 	Body   []byte
 
 	System string   // all system text, with a blank line between blocks
-	Tools  []string // the names of the tools offered
+	Tools  []string // the names of the tools offered, and then of those that the history loads
 	// ProviderTools are those that the provider is asked to run itself.
 	ProviderTools []string
 	// ToolChoice is "" when unset, "auto", "none", "required", or the name of the forced tool.
@@ -58,7 +58,8 @@ type Message struct {
 	CallID         string // the call that a result answers
 	IsError        bool   // only Anthropic and Gemini can say so
 	Media          []Media
-	Marked         bool // carries a cache mark
+	Loads          []string // the tools that are loaded in or just after a result
+	Marked         bool     // carries a cache mark
 }
 
 // Media is an image or a document.
@@ -101,7 +102,7 @@ func (r Request) clone() Request {
 	r.ProviderTools = slices.Clone(r.ProviderTools)
 	for i := range r.Messages {
 		m := &r.Messages[i]
-		m.ProviderBlocks = slices.Clone(m.ProviderBlocks)
+		m.ProviderBlocks, m.Loads = slices.Clone(m.ProviderBlocks), slices.Clone(m.Loads)
 		m.Signatures, m.Calls, m.Media = slices.Clone(m.Signatures), slices.Clone(m.Calls), slices.Clone(m.Media)
 		for j := range m.Media {
 			m.Media[j].Data = slices.Clone(m.Media[j].Data)

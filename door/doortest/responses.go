@@ -33,13 +33,7 @@ func readResponses(base *reading, body *value) {
 	if body.get("previous_response_id") != nil {
 		r.refuse("previous_response_id: items are not persisted")
 	}
-	r.eachOptional(body, "tools", func(tool *value) {
-		if r.nonBlank(tool, "type") == "function" {
-			r.addTool(r.toolName(tool))
-			r.openAIToolSchema(tool.get("parameters"))
-		}
-		r.declareProviderTool(tool.text("type"), map[string]string{"web_search": WebSearch, "code_interpreter": CodeExecution})
-	})
+	r.eachOptional(body, "tools", r.tool)
 	if choice := body.get("tool_choice"); choice != nil {
 		r.chooseTool(choice.text(), choice.text("name"))
 	}
@@ -56,6 +50,14 @@ func readResponses(base *reading, body *value) {
 	}
 	r.each(body, "input", r.item)
 	r.follow(nil)
+}
+
+func (r *responsesReading) tool(tool *value) {
+	if r.nonBlank(tool, "type") == "function" {
+		r.addTool(r.toolName(tool))
+		r.openAIToolSchema(tool.get("parameters"))
+	}
+	r.declareProviderTool(tool.text("type"), map[string]string{"web_search": WebSearch, "code_interpreter": CodeExecution})
 }
 
 func (r *responsesReading) item(item *value) {
@@ -81,6 +83,8 @@ func (r *responsesReading) item(item *value) {
 		m.Calls = append(m.Calls, Call{ID: r.callID(item, "call_id", 64), Name: r.toolName(item), Arguments: r.arguments(item)})
 	case "function_call_output":
 		r.output(item)
+	case "additional_tools":
+		r.additionalTools(item)
 	case "web_search_call", "code_interpreter_call", "mcp_call":
 		r.providerBlock(r.continued(roleAssistant), item)
 	default:
@@ -242,7 +246,7 @@ func interruptResponses(s *stream, body string) {
 // item sends one output item, given as its fields before and after fill has streamed it.
 // fill gets the fields that tie an event to the item.
 func (s *responsesStream) item(prefix, added, done string, fill func(at string)) (id string) {
-	id = prefix + "_" + s.request.issuer.id()
+	id = prefix + "_" + s.partID()
 	if s.leader != "" {
 		id, s.leader = id+afterReasoning+s.leader, ""
 	}

@@ -2,6 +2,7 @@ package doortest
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/http"
@@ -56,6 +57,8 @@ type stream struct {
 	wire    wire
 	w       http.ResponseWriter
 	id      string
+
+	lastPart *[sha256.Size]byte // see partID
 
 	deltas, bytes, events int
 	over                  bool

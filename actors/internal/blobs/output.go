@@ -50,6 +50,7 @@ type Output struct {
 	// spill has the whole, once that is more than the model sees.
 	spill       *spill
 	attachments []messages.Attachment
+	reveals     []string
 	// held is set if there is a guard, and then takes the place of shown and spill.
 	held      *heldOutput
 	untrusted bool
@@ -100,6 +101,13 @@ func (o *Output) Distrust() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.untrusted = true
+}
+
+// Reveal has a result that is no error reveal these held-back tools.
+func (o *Output) Reveal(tools []string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.reveals = tools
 }
 
 // WriteString is [Output.Write] without a copy for text that fits.
@@ -209,6 +217,14 @@ func (o *Output) Attachments() []messages.Attachment {
 func (o *Output) Finish(failure error) messages.Tool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	row := o.finish(failure)
+	if !row.IsError {
+		row.Reveals = o.reveals
+	}
+	return row
+}
+
+func (o *Output) finish(failure error) messages.Tool {
 	if o.held != nil {
 		o.finished = true
 		return o.finishHeld(failure)

@@ -107,6 +107,9 @@ func (guard replyGuard) apply(reply messages.Assistant) (allowed messages.Assist
 	}
 	// Reasoning cannot be rewritten, as providers sign it. What they attach may repeat what was taken out.
 	allowed.Reasoning, allowed.Parts, allowed.Citations = "", nil, nil
+	if reply.UsedProviderTools() { // the reply still rests on untrusted text
+		allowed.Parts = []messages.Part{{Kind: messages.PartProvider, Text: "(withheld)"}}
+	}
 	return allowed, nil
 }
 

@@ -84,6 +84,7 @@ func rowDetail(log arena.View, r arena.Record) (string, error) {
 	case messages.Tool:
 		w.addIf(r.Ref != 0, "for=%s", row.CallID)
 		w.addIf(r.Ref == 0, "orphan")
+		w.addIf(len(row.Reveals) > 0, "reveals=%s", excerpt(strings.Join(row.Reveals, " ")))
 		w.addIf(row.Note != "", "note=%s", excerpt(row.Note))
 	case messages.Compact:
 		w.addIf(true, "keeps-from=#%d", r.Ref)

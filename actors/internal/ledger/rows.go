@@ -123,7 +123,7 @@ func kindOf(row messages.Message, kind arena.Kind) arena.Kind {
 		kind.Flags |= flagIf(arena.Signed, len(row.Parts) > 0)
 	case messages.Tool:
 		kind.Type = arena.Tool
-		kind.Flags |= flagIf(arena.Failed, row.IsError) | flagIf(arena.Quotes, QuotesHistory(row))
+		kind.Flags |= flagIf(arena.Failed, row.IsError) | flagIf(arena.Quotes, QuotesHistory(row)) | flagIf(arena.Reveals, len(row.Reveals) > 0)
 	case messages.Compact:
 		kind.Type, kind.Ordinal = arena.Compact, row.KeptInputs
 		kind.Flags |= arena.Rebinds

@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/quire/quire/door"
@@ -53,6 +54,7 @@ func NewToolSet(tools []door.Tool) *ToolSet {
 	var fields []byte
 	for _, tool := range tools {
 		fields = appendField(appendField(appendField(fields[:0], tool.Name), tool.Description), tool.Schema)
+		fields = strconv.AppendBool(fields, tool.HeldBack)
 		hash.Write(fields)
 	}
 	return &ToolSet{tools: tools, id: [sha256.Size]byte(hash.Sum(nil))}
@@ -62,8 +64,8 @@ func appendField[T ~string | ~[]byte](fields []byte, field T) []byte {
 	return append(binary.AppendUvarint(fields, uint64(len(field))), field...)
 }
 
-// With returns the set of these tools and more.
-func (s *ToolSet) With(more []door.Tool) *ToolSet { return NewToolSet(slices.Concat(s.tools, more)) }
+// List returns a copy of the list of tools.
+func (s *ToolSet) List() []door.Tool { return slices.Clone(s.tools) }
 
 // For returns the tools in a model's format.
 func (s *ToolSet) For(model *Model) (door.Tools, error) {

@@ -130,7 +130,13 @@ func compose(random *rand.Rand, r doortest.Request) doortest.Reply {
 		id := pick(random, "", "c0", "a.b:c", "quire_1_0", strings.Repeat("long", 30), fmt.Sprint("call_", random.Uint32()))
 		reply.Calls = append(reply.Calls, doortest.Call{ID: id, NoID: id == "", Name: name, Arguments: arguments})
 	}
+	if random.IntN(5) == 0 {
+		found := []doortest.Source{{URL: "https://example.org", Title: prose(random)}}
+		reply.Runs = []doortest.Run{{Tool: pick(random, doortest.WebSearch, doortest.CodeExecution), Input: prose(random), Output: prose(random), Sources: found}}
+	}
 	switch roll := random.IntN(20); {
+	case roll < 2 && r.Format == doortest.Anthropic:
+		reply.Stop = doortest.Pause
 	case roll < 7:
 	case roll == 7:
 		reply.Stop = pick(random, doortest.Length, doortest.Refusal)
@@ -140,13 +146,19 @@ func compose(random *rand.Rand, r doortest.Request) doortest.Reply {
 		call(pick(random, "guarded", "hold", "outside"), `{}`)
 	default:
 		for range 1 + random.IntN(3) {
-			switch random.IntN(9) {
+			switch random.IntN(10) {
 			case 0:
 				call(pick(random, "note", "no such tool"), pick(random, `{"n":`, "", "[1]", `{"n":"\ud83e"}`, `{"n":1,"n":2}`))
 			case 1, 2:
 				call("open_subtask", `{"name":"part"}`)
 			case 3, 4:
 				call("close_subtask", `{"summary":"a part is done"}`)
+			case 6:
+				if slices.Contains(r.Tools, "hidden") || random.IntN(4) == 0 {
+					call("hidden", `{"n":1}`)
+				} else {
+					call("search_tools", `{"query":"hidden"}`)
+				}
 			case 5:
 				call(pick(random, "fresh", "inherit", "background"), subagentTask)
 			default:

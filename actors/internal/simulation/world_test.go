@@ -61,7 +61,7 @@ func simulate(t *testing.T, seed uint64, weather weather, store persistence.Stor
 	}
 	transport := naming{&http.Transport{}}
 	t.Cleanup(transport.CloseIdleConnections)
-	for _, name := range []string{"gemini-3", "b", "c"} {
+	for _, name := range []string{"gemini-3", "claude-opus-9", "gpt-9"} {
 		provider := pick(w.choices, append(door.Providers(), door.Anthropic, door.Gemini, door.OpenAIResponses)...)
 		w.models = append(w.models, door.Model{Provider: provider, Name: name, ContextWindow: window, Effort: pick(w.choices, "", "high"), Transport: transport})
 	}
@@ -104,9 +104,11 @@ func (w *world) agents() []actors.Agent {
 	})
 	repeatable := actors.NewTool("repeatable", "", once)
 	repeatable.Idempotent, repeatable.Untrusted = true, true
+	hidden := actors.NewTool("hidden", "", once)
+	hidden.HeldBack = true
 	worker := actors.Agent{
 		Name: "worker", Model: w.models[1], MaxParallelTools: 1, MaxToolOutput: 2000, TurnBudget: actors.Budget{Steps: 3}, MaxSubagents: 2,
-		Tools: append(actors.SubtaskTools(), actors.NewTool("note", "", once), repeatable, actors.Subagent{Name: "fresh", Agent: "worker"}.Tool()),
+		Tools: append(actors.SubtaskTools(), actors.NewTool("note", "", once), repeatable, hidden, actors.Subagent{Name: "fresh", Agent: "worker"}.Tool()),
 	}
 	if w.weather == wild {
 		worker.MaxParallelTools = 4

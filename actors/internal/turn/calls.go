@@ -1,8 +1,6 @@
 package turn
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -80,9 +78,8 @@ func (m *Machine) dispatchNew(agent *Agent, ordinal int) {
 		m.refuseCall(ordinal, "Not run: the reply ended in a refusal.")
 	case tool == nil && call.Status == ledger.Approved:
 		// The approval is kept until the tool is back.
-	case tool == nil:
-		names := strings.Join(slices.Sorted(maps.Keys(agent.Tools)), ", ")
-		m.refuseCall(ordinal, fmt.Sprintf("There is no tool %q. The tools are: %s.", call.Name, names))
+	case tool == nil || (call.Status == ledger.Proposed && !m.mayCall(agent, call.Name)):
+		m.refuseCall(ordinal, m.noSuchTool(agent, call.Name))
 	case m.isSecondHandoff(agent, ordinal):
 		m.refuseCall(ordinal, "Not run: a reply can hand off only once.")
 	case len(m.runs) < agent.MaxParallel || tool.HasNoCode:

@@ -43,6 +43,9 @@ type Agent struct {
 	// Offered are the models that the node lets any agent's session switch to.
 	Offered []*Model
 	Tools   map[string]*Tool
+	// HoldsBack says that tools are held back by default. If any is, SearchTool names the tool that finds them.
+	HoldsBack  bool
+	SearchTool string
 	// HasPolicy says that the host decides which calls need approval. See [Machine.Question].
 	HasPolicy bool
 	// ApprovalTimeout is zero for none.
@@ -89,6 +92,8 @@ type Prompt interface {
 // Tool is what the machine knows of a tool.
 type Tool struct {
 	Idempotent bool
+	// IsHeldBack says that it can be called only once it is revealed.
+	IsHeldBack bool
 	// IsDeferred says that the result comes from outside, and HasNoCode that nothing is run before that.
 	IsDeferred, HasNoCode bool
 	// IsUntrusted says that a result from outside or from a subagent is fenced.

@@ -31,6 +31,9 @@ type requestCache struct {
 
 	prompt    Prompt
 	promptKey promptKey
+
+	reveals  fold.Reveals
+	revealed *revealedPrompt
 }
 
 type promptKey struct {
@@ -126,6 +129,9 @@ func (m *Machine) gather() (next material, err error) {
 		return next, err
 	}
 	if next.prompt, err = m.promptFor(next.agent, next.model); err != nil {
+		return next, err
+	}
+	if next.prompt, err = m.withReveals(next); err != nil {
 		return next, err
 	}
 	if settings := m.settingsOf(next); settings != m.state.Settings || settings.Choice != m.state.Choice {

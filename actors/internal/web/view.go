@@ -19,7 +19,9 @@ func viewRow(row messages.Message) messages.Message {
 			return messages.User{Header: viewHeader(row.Header), MessageID: row.MessageID, Content: row.Content, Attachments: each(row.Attachments, viewAttachment)}
 		}
 	case messages.Assistant:
-		return messages.Assistant{Header: viewHeader(row.Header), Content: row.Content, ToolCalls: each(row.ToolCalls, viewCall), Stop: row.Stop}
+		return messages.Assistant{
+			Header: viewHeader(row.Header), Content: row.Content, ToolCalls: each(row.ToolCalls, viewCall), Stop: row.Stop, Citations: row.Citations,
+		}
 	case messages.Tool:
 		if messages.ProviderVisible(row) {
 			return viewToolResult(row)

@@ -19,14 +19,8 @@ import (
 // MaxCitations is the limit on the citations of a reply.
 const MaxCitations = 16 << 10
 
-// maxAccount bounds the text that stands for one block.
-const maxAccount = 32 << 10
-
 // keep makes a part of a provider's block, which is nil if the provider wants nothing back.
 func (r *reply) keep(p *part, tool string, block []byte, account string) {
-	if len(account) > maxAccount {
-		account = fmt.Sprintf("%s\n[%d more bytes are left out.]", account[:maxAccount], len(account)-maxAccount)
-	}
 	if r.grow(len(tool) + len(block) + len(account)) {
 		p.name, p.opaque, p.account = tool, bytes.Clone(block), strings.ToValidUTF8(account, "\uFFFD")
 	}
