@@ -150,6 +150,15 @@ linters:
             - github.com/quire/quire/actors/internal/ledger$ # for the ids of subagents' calls, and the names of history tools
           deny:
             - { pkg: github.com/quire/quire, desc: "web stands on the public API, and knows no front end" }
+        chat:
+          files: ["**/actors/internal/chat/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/quire/quire/messages$
+            - github.com/quire/quire/actors$
+            - github.com/quire/quire/actors/internal/web$
+          deny:
+            - { pkg: github.com/quire/quire, desc: "chat reaches sessions through web, and knows no protocol" }
   exclusions:
     presets: [std-error-handling]
 formatters:

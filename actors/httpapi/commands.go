@@ -4,13 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
 	"strings"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/quire/quire/actors/internal/web"
 	"github.com/quire/quire/messages"
@@ -141,14 +137,10 @@ func (x *exchange) attach() error {
 	return web.Reply(x.Exchange, http.StatusCreated, file)
 }
 
-func readText(body io.Reader) ([]byte, error) {
-	return io.ReadAll(transform.NewReader(body, unicode.BOMOverride(transform.Nop)))
-}
-
 // decode reads a JSON object, or nothing as an empty one. A key that is
 // unknown, or required and absent, is an error: either would change the command's meaning.
 func decode[T any](x *exchange, required ...string) (body T, err error) {
-	data, err := web.ReadBody(x.Exchange, readText)
+	data, err := web.ReadBody(x.Exchange, web.ReadText)
 	if err != nil {
 		return body, err
 	}

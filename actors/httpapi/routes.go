@@ -1,12 +1,10 @@
 package httpapi
 
 import (
-	"cmp"
 	"net/http"
-	"net/url"
-	"strings"
 
 	"github.com/quire/quire/actors"
+	"github.com/quire/quire/actors/internal/web"
 	"github.com/quire/quire/messages"
 )
 
@@ -72,17 +70,13 @@ func (r route) name() string {
 }
 
 // match finds the request's route, and otherwise the methods that its path has.
-//
-// It stands in for [http.ServeMux], which takes the id "%2F" for a trailing
-// slash, and whose redirects lose the prefix that the handler is mounted under.
 func (x *exchange) match() (allowed []string) {
-	path := strings.TrimPrefix(cmp.Or(x.r.URL.RawPath, x.r.URL.EscapedPath()), "/")
 	method := x.r.Method
 	if method == http.MethodHead {
 		method = http.MethodGet
 	}
 	for _, route := range x.routes {
-		if values, ok := matchPath(route.path[1:], path); ok && route.method == method {
+		if values, ok := web.MatchPath(route.path, x.r.URL); ok && route.method == method {
 			x.route, x.values = route, values
 			return nil
 		} else if ok {
@@ -90,28 +84,4 @@ func (x *exchange) match() (allowed []string) {
 		}
 	}
 	return allowed
-}
-
-// matchPath returns the decoded segments that stand for the pattern's {names}.
-func matchPath(pattern, path string) (values []string, ok bool) {
-	for {
-		want, restOfPattern, wantMore := strings.Cut(pattern, "/")
-		got, restOfPath, gotMore := strings.Cut(path, "/")
-		switch {
-		case wantMore != gotMore:
-			return nil, false
-		case strings.HasPrefix(want, "{"):
-			value, err := url.PathUnescape(got)
-			if err != nil {
-				return nil, false
-			}
-			values = append(values, value)
-		case want != got:
-			return nil, false
-		}
-		if !wantMore {
-			return values, true
-		}
-		pattern, path = restOfPattern, restOfPath
-	}
 }

@@ -39,7 +39,8 @@ type serveCommand struct {
 	MemoryMiB      uint32        `group:"Limits" name:"memory-mib" placeholder:"N" help:"Memory for sessions and large requests (default: 1024)."`
 	UnloadAfter    time.Duration `group:"Limits" placeholder:"TIME" help:"How long an idle session stays in memory (default: 5m)."`
 
-	Cluster clusterFlags `embed:""`
+	UI      frontEndFlags `embed:"" prefix:"ui-" group:"Front ends"`
+	Cluster clusterFlags  `embed:""`
 }
 
 // serveGrace is how long the last answers and spans get, once the node has stopped.
@@ -83,7 +84,7 @@ func (c *serveCommand) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if server.Handler, err = httpapi.New(node.Node, config); err != nil {
+	if server.Handler, err = c.handler(node.Node, config); err != nil {
 		node.stop()
 		return err
 	}

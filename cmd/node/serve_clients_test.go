@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -15,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/quire/quire/door/doortest"
+	"github.com/quire/quire/messages"
 )
 
 // clientsFolder has a driver for each protocol, on its official JavaScript client. See server.mjs there.
@@ -39,23 +41,42 @@ func serveShop(orders string) {
 	_ = server.Run(context.Background(), &mcp.StdioTransport{})
 }
 
-// shopkeeper is [obedient], but fails at "fail". To "stall TOPIC" it begins an answer and
-// stops. Asked that again, as after a restart, it gives a whole answer in other words.
-func shopkeeper() doortest.Script {
-	var begun sync.Map
+// shopkeeper is [obedient], but for these:
+//   - "fail" is refused.
+//   - "stall TOPIC" gets half an answer. Asked again, as after a restart, it gets a whole one in other
+//     words, which waits in the middle for a release if the topic ends in "wait".
+//   - "stumble" gets an answer that fails after a release, and then another.
+func shopkeeper(release <-chan struct{}) doortest.Script {
+	var asked sync.Map
 	return func(r doortest.Request) doortest.Reply {
+		waitAt := func(at int) func(int) {
+			return func(delta int) {
+				if delta == at {
+					select {
+					case <-release:
+					case <-r.Context().Done():
+					}
+				}
+			}
+		}
 		text := r.Last().Text
 		topic, stalls := strings.CutPrefix(text, "stall ")
+		_, isAgain := asked.LoadOrStore(text, true)
 		switch {
 		case text == "fail":
 			return doortest.Reply{Fault: doortest.HTTPError(doortest.Auth)}
+		case text == "stumble" && isAgain:
+			return doortest.Reply{Reasoning: "Second thoughts.", Text: "Upright."}
+		case text == "stumble":
+			return doortest.Reply{Reasoning: "Hm.", Text: "Falling over", Chunk: len("Falling"), Pace: waitAt(2), Fault: doortest.StreamError(doortest.Overloaded, 3)}
 		case !stalls:
 			return obedient(r)
+		case !isAgain:
+			return doortest.Reply{Text: "Half an answer, and the rest.", Chunk: len("Half an answer,"), Fault: doortest.Stall(1, 0)}
+		case strings.HasSuffix(topic, "wait"):
+			return doortest.Reply{Text: "The whole answer about " + topic + ".", Chunk: len("The whole"), Pace: waitAt(1)}
 		}
-		if _, isAgain := begun.LoadOrStore(topic, true); isAgain {
-			return doortest.Say("The whole answer about " + topic + ".")
-		}
-		return doortest.Reply{Text: "Half an answer, and the rest.", Chunk: len("Half an answer,"), Fault: doortest.Stall(1, 0)}
+		return doortest.Say("The whole answer about " + topic + ".")
 	}
 }
 
@@ -64,7 +85,8 @@ func shopkeeper() doortest.Script {
 func (sh *shell) drive(driver string, serveArgs ...string) (ordered []string) {
 	sh.t.Helper()
 	script := findDriver(sh.t, driver)
-	sh.provider(shopkeeper())
+	release := make(chan struct{}, 1)
+	sh.provider(shopkeeper(release))
 	sh.write("tools.json", `[{"name": "locate", "description": "Where the user is.", "inputSchema": {"type": "object"}}]`)
 	shop := shellquote.Join(roleVariable+"=shop", "GORACE=atexit_sleep_ms=0", testBinary(sh.t), "orders")
 	serveArgs = append(serveArgs, "--mcp", shop, "--needs-approval", "order", "--deferred-tools", "tools.json")
@@ -72,14 +94,18 @@ func (sh *shell) drive(driver string, serveArgs ...string) (ordered []string) {
 
 	server := sh.serve(serveArgs...)
 	client := sh.launch(exec.Command("node", script))
-	for {
+	for isDone := false; !isDone; {
 		client.send(server.url + "\n")
-		if !strings.HasSuffix(client.awaitStdout("\n"), "restart\n") {
-			break
+		switch printed := client.awaitStdout("\n"); {
+		case strings.HasSuffix(printed, "release\n"):
+			release <- struct{}{}
+		case strings.HasSuffix(printed, "restart\n"):
+			server.signal(syscall.SIGKILL)
+			server.wait()
+			server = sh.serve(serveArgs...)
+		default:
+			isDone = true
 		}
-		server.signal(syscall.SIGKILL)
-		server.wait()
-		server = sh.serve(serveArgs...)
 	}
 	if got := client.wait(); got.code != 0 || !strings.HasSuffix(got.stdout, "done\n") {
 		sh.t.Fatalf("%s: exit %d\n%s\n%s\nthe server:\n%s", driver, got.code, got.stdout, got.stderr, server.stderr)
@@ -103,9 +129,22 @@ func findDriver(t *testing.T, name string) string {
 	return path
 }
 
-func TestADriverReachesTheServerAgainAfterAKill(t *testing.T) {
+func TestTheAISDKsClientHoldsAConversation(t *testing.T) {
 	t.Parallel()
 	sh := newShell(t)
-	sh.drive("http.mjs")
-	sh.holds("plain", "stall tea", "The whole answer about tea.")
+	if ordered := sh.drive("aisdk.mjs"); !slices.Equal(ordered, []string{"tea"}) {
+		t.Errorf("ordered %q, want only what was approved", ordered)
+	}
+	if first := sh.rows("edits")[0].(messages.User); first.Content != "now this" || first.Attachments[0].Text != "two figs" {
+		t.Errorf("the edit did not keep its file: %+v", first)
+	}
+}
+
+func TestAGUIsClientHoldsAConversation(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t)
+	if ordered := sh.drive("agui.mjs", "--ui-client-tools", "--ui-reasoning", "--ui-state", "write"); !slices.Equal(ordered, []string{"tea"}) {
+		t.Errorf("ordered %q, want only what was approved", ordered)
+	}
+	sh.holds("edits", "begin again", "heard: begin again", "late", "heard: late")
 }

@@ -43,11 +43,35 @@ type Access struct {
 type Grant struct {
 	Labels   map[string]string
 	Operator bool
+
+	Reasoning    bool
+	ReadState    bool
+	WriteState   bool
+	DeclareTools bool
+}
+
+// operator is the widest grant. Whatever else an operator's grant says, it has all of this.
+func operator() Grant {
+	return Grant{Operator: true, Reasoning: true, ReadState: true, WriteState: true, DeclareTools: true}
+}
+
+// narrow takes away what another grant lacks, but for its labels.
+func (g *Grant) narrow(other Grant) {
+	if other.Operator {
+		return
+	}
+	*g = Grant{
+		Labels:       g.Labels,
+		Reasoning:    g.Reasoning && other.Reasoning,
+		ReadState:    g.ReadState && other.ReadState,
+		WriteState:   g.WriteState && other.WriteState,
+		DeclareTools: g.DeclareTools && other.DeclareTools,
+	}
 }
 
 // Admit lets the request in for its first action, and binds it to a session, whose id is empty for [List] and [Metrics].
 func (x *Exchange) Admit(session string, action Action) error {
-	if err := x.checkToken(); err != nil {
+	if err := x.CheckToken(); err != nil {
 		return err
 	}
 	if action != List && action != Metrics {
@@ -56,7 +80,7 @@ func (x *Exchange) Admit(session string, action Action) error {
 		}
 	}
 	x.session, x.allowed, x.isAbsent = x.node.Session(session), nil, false
-	x.grant = Grant{Operator: true} // which every grant narrows
+	x.grant = operator() // which every grant narrows
 	if err := x.need(action); err != nil {
 		return err
 	}
@@ -100,7 +124,7 @@ func (x *Exchange) permit(access Access) error {
 	if err != nil {
 		return refusalOf(access.Action, err)
 	}
-	x.grant.Operator = x.grant.Operator && grant.Operator
+	x.grant.narrow(grant)
 	for key, value := range grant.Labels {
 		if value == "" { // every session without the label would match
 			return fmt.Errorf("the hook Permit gave the label %q an empty value", key)

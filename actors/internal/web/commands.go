@@ -16,6 +16,10 @@ func (x *Exchange) Do(command messages.Command) (messages.Receipt, error) {
 			return messages.Receipt{}, err
 		}
 	}
+	return x.doAllowed(command)
+}
+
+func (x *Exchange) doAllowed(command messages.Command) (messages.Receipt, error) {
 	// Time has passed since the request was let in, and the caller chose how much.
 	if err := x.confine(); err != nil {
 		return messages.Receipt{}, err
@@ -27,7 +31,9 @@ func (x *Exchange) Do(command messages.Command) (messages.Receipt, error) {
 }
 
 func (x *Exchange) deliver(command messages.Command) (messages.Receipt, error) {
-	defer x.body.release() // the session now counts what it keeps, and a wait for the turn may be long
+	if !x.keepsBody {
+		defer x.body.release() // the session now counts what it keeps, and a wait for the turn may be long
+	}
 	receipt, err := x.session.Do(x.body.context(), command)
 	x.command = receipt.ID
 	return receipt, err
@@ -105,8 +111,15 @@ func (x *Exchange) checkEndUser(command messages.Command) error {
 	case messages.Decide:
 		allowed, only = messages.Decide{ID: c.ID, CallID: c.CallID, Allow: c.Allow, Reason: c.Reason}, "allow or deny a call, but not edit it"
 	case messages.Configure:
-		allowed, only = messages.Configure{ID: c.ID, Title: c.Title}, "configure only the title"
+		change := messages.Configure{ID: c.ID, Title: c.Title}
+		if x.grant.DeclareTools {
+			change.Tools = c.Tools
+		}
+		allowed, only = change, "configure only the title"
 	case messages.SetState:
+		if x.grant.WriteState {
+			return nil
+		}
 		only = "not set the state"
 	case messages.Cancel, messages.Resolve, messages.Delete:
 		return nil
@@ -145,7 +158,7 @@ func (x *Exchange) Fork(commandID, to, at string) (messages.Receipt, error) {
 	if err := x.Admit(to, Fork); err != nil {
 		return messages.Receipt{}, err
 	}
-	x.grant.Operator = x.grant.Operator && sourceGrant.Operator
+	x.grant.narrow(sourceGrant)
 	if err := x.checkSource(source, sourceGrant, at); err != nil {
 		return messages.Receipt{}, err
 	}

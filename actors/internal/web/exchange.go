@@ -7,6 +7,9 @@ import (
 	"net/http"
 	"sync/atomic"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/quire/quire/actors"
 	"github.com/quire/quire/messages"
 )
@@ -25,6 +28,8 @@ type Exchange struct {
 	r    *http.Request
 	ctx  context.Context
 	body countedBody
+	// keepsBody says that the body outlasts a command. See [Exchange.KeepBody].
+	keepsBody bool
 
 	session *actors.Session
 	allowed []Action // on the session, so far
@@ -57,6 +62,11 @@ func ReadBody[T any](x *Exchange, parse func(io.Reader) (T, error)) (T, error) {
 		err = ForCaller(err)
 	}
 	return body, x.w.blame(err)
+}
+
+// ReadText is a parser for [ReadBody] that leaves out a byte order mark.
+func ReadText(body io.Reader) ([]byte, error) {
+	return io.ReadAll(transform.NewReader(body, unicode.BOMOverride(transform.Nop)))
 }
 
 // NewEncoder writes JSON as all front ends do.

@@ -2,6 +2,7 @@ package web
 
 import (
 	"errors"
+	"io"
 	"net/http"
 	"time"
 
@@ -10,17 +11,23 @@ import (
 
 // Attach stores the request's body as a file of the session, which it creates if need be.
 func (x *Exchange) Attach(filename string) (messages.Attachment, error) {
+	file, err := x.AttachFrom(filename, x.w)
+	return file, x.w.blame(err)
+}
+
+// AttachFrom is [Exchange.Attach] for a file that came within a message.
+func (x *Exchange) AttachFrom(filename string, content io.Reader) (messages.Attachment, error) {
 	if err := x.need(Send); err != nil {
 		return messages.Attachment{}, err
 	}
 	if err := x.create(); err != nil {
 		return messages.Attachment{}, err
 	}
-	file, err := x.session.Attach(x.ctx, filename, x.w)
+	file, err := x.session.Attach(x.ctx, filename, content)
 	if errors.Is(err, messages.ErrInvalid) || errors.Is(err, messages.ErrTooLarge) {
 		err = ForCaller(err) // it is about the caller's own file
 	}
-	return file, x.w.blame(err)
+	return file, err
 }
 
 // ServeBlob serves bytes that a user or a tool chose, so it gives a browser no way to run them.

@@ -82,7 +82,8 @@ func containsFold(list []string, text string) bool {
 	return slices.ContainsFunc(list, func(item string) bool { return strings.EqualFold(item, text) })
 }
 
-func (x *Exchange) checkToken() error {
+// CheckToken is the first step of [Exchange.Admit], for a front end that must read the body before it knows the session.
+func (x *Exchange) CheckToken() error {
 	if x.config.Token == "" {
 		return nil
 	}

@@ -26,7 +26,7 @@ func (x *Exchange) Status() (actors.Status, error) {
 	}
 	status, err := x.session.Status(x.ctx)
 	if !x.grant.Operator {
-		status = viewStatus(status)
+		status = x.grant.viewStatus(status)
 	}
 	return status, err
 }
@@ -59,7 +59,7 @@ func (x *Exchange) Transcript(page actors.Rows) iter.Seq2[messages.Message, erro
 	return func(yield func(messages.Message, error) bool) {
 		count := 0
 		for row, err := range x.session.TranscriptPage(x.ctx, actors.Rows{After: page.After, NewestFirst: page.NewestFirst}) {
-			shown := viewRow(row)
+			shown := x.grant.viewRow(row)
 			if shown == nil && err == nil {
 				continue
 			}
@@ -96,7 +96,7 @@ func (x *Exchange) Events(ctx context.Context, cursor messages.Cursor) iter.Seq2
 				return
 			}
 			if !x.grant.Operator {
-				event = viewEvent(event)
+				event = x.grant.viewEvent(event)
 			}
 			if event.Kind != "" && !yield(event, nil) {
 				return

@@ -48,6 +48,9 @@ func WriteEvent[T any](s *Stream, id, name string, data T) error {
 	return s.write(frame.Bytes())
 }
 
+// WriteData writes an event whose data is one line of plain text.
+func (s *Stream) WriteData(line string) error { return s.write([]byte("data: " + line + "\n\n")) }
+
 // keepAlive writes a comment, which holds proxies open and finds a caller that has vanished.
 func (s *Stream) keepAlive() { _ = s.write([]byte(":\n\n")) }
 

@@ -1,6 +1,8 @@
 package web
 
 import (
+	"strings"
+
 	"github.com/quire/quire/actors"
 	"github.com/quire/quire/actors/internal/ledger"
 	"github.com/quire/quire/messages"
@@ -10,28 +12,54 @@ import (
 // This file is the end user's view. Each function builds a new value from the fields that
 // are shown, and never blanks a copy, so that a new field or kind is hidden until it is listed.
 
-// viewRow returns nil for a row that is hidden. A summary is, as it is written for the model and may restate its instructions.
-func viewRow(row messages.Message) messages.Message {
+// IsInConversation reports whether an end user sees a row. A summary is hidden, as it is written for the model and may restate its instructions.
+func IsInConversation(row messages.Message) bool {
 	switch row := row.(type) {
 	case messages.User:
 		// Other input, such as a subagent's report of its failure, is nobody's side of the conversation.
-		if row.Trust == nil || row.Trust.Level == messages.TrustUser {
-			return messages.User{Header: viewHeader(row.Header), MessageID: row.MessageID, Content: row.Content, Attachments: each(row.Attachments, viewAttachment)}
-		}
+		return row.Trust == nil || row.Trust.Level == messages.TrustUser
 	case messages.Assistant:
-		return messages.Assistant{
+		return true
+	case messages.Tool:
+		return messages.ProviderVisible(row)
+	}
+	return false
+}
+
+// viewRow returns nil for a row that is hidden.
+func (g Grant) viewRow(row messages.Message) messages.Message {
+	if !IsInConversation(row) {
+		return nil
+	}
+	switch row := row.(type) {
+	case messages.User:
+		return messages.User{Header: viewHeader(row.Header), MessageID: row.MessageID, Content: row.Content, Attachments: each(row.Attachments, viewAttachment)}
+	case messages.Assistant:
+		shown := messages.Assistant{
 			Header: viewHeader(row.Header), Content: row.Content, ToolCalls: each(row.ToolCalls, viewCall), Stop: row.Stop, Citations: row.Citations,
 		}
-	case messages.Tool:
-		if messages.ProviderVisible(row) {
-			return viewToolResult(row)
+		if g.Reasoning {
+			shown.Reasoning = row.Reasoning
 		}
+		return shown
+	case messages.Tool:
+		return viewToolResult(row)
 	}
 	return nil
 }
 
+// denied begins the result of a call that was denied. The reason follows, which may be staff's.
+const denied = "Not run: the call was denied."
+
+// IsDenial reports whether a result, in any view, is that of a call that was denied.
+func IsDenial(row messages.Tool) bool { return row.IsError && strings.HasPrefix(row.Summary, denied) }
+
 func viewToolResult(row messages.Tool) messages.Tool {
 	shown := messages.Tool{Header: viewHeader(row.Header), CallID: row.CallID, IsError: row.IsError}
+	if IsDenial(row) {
+		shown.Summary = denied
+		return shown
+	}
 	if row.IsError { // the text of an error names hosts, paths and limits
 		shown.Summary = "The call failed, or was not allowed."
 		return shown
@@ -67,13 +95,18 @@ func viewAttachment(file messages.Attachment) messages.Attachment {
 }
 
 // viewEvent returns an event without a kind for one that is hidden.
-func viewEvent(event messages.Event) messages.Event {
+func (g Grant) viewEvent(event messages.Event) messages.Event {
 	shown := messages.Event{Kind: event.Kind, Cursor: event.Cursor, Time: event.Time, Turn: event.Turn, Row: event.Row}
 	switch event.Kind {
 	case messages.EventText:
 		shown.Text = event.Text
+	case messages.EventReasoning, messages.EventState:
+		if (event.Kind == messages.EventReasoning && !g.Reasoning) || (event.Kind == messages.EventState && !g.ReadState) {
+			return messages.Event{}
+		}
+		shown.Text = event.Text
 	case messages.EventMessage:
-		if shown.Message = viewRow(event.Message); shown.Message == nil {
+		if shown.Message = g.viewRow(event.Message); shown.Message == nil {
 			return messages.Event{}
 		}
 	case messages.EventQueued, messages.EventScheduled, messages.EventTurnStarted, messages.EventSteered, messages.EventWithdrawn:
@@ -114,12 +147,15 @@ func viewOmission(omission messages.Omission) *messages.Omission {
 	return &messages.Omission{Kind: omission.Kind, Name: omission.Name, Reason: "the model cannot take this file"}
 }
 
-func viewStatus(status actors.Status) actors.Status {
+func (g Grant) viewStatus(status actors.Status) actors.Status {
 	shown := actors.Status{
 		Session: status.Session, State: status.State, Command: status.Command, Queued: status.Queued,
 		Held: viewError(status.Held), LastError: viewError(status.LastError),
 		Approvals: each(status.Approvals, viewCall), Waiting: each(status.Waiting, viewCall), Deadlines: status.Deadlines,
 		Title: status.Title, Parent: status.Parent, Steps: status.Steps, Cursor: status.Cursor,
+	}
+	if g.ReadState {
+		shown.StateValue, shown.StateVersion = status.StateValue, status.StateVersion
 	}
 	for _, timer := range status.Timers {
 		shown.Timers = append(shown.Timers, messages.Timer{Command: timer.Command, At: timer.At, Cron: timer.Cron, Zone: timer.Zone})

@@ -1,5 +1,5 @@
 // What a driver knows of the `quire serve` that serve_clients_test.go runs for it.
-// The test writes the server's address to standard input, and reads "restart" and "done" from standard output.
+// The test writes the server's address to standard input, and reads "restart", "release" and "done" from standard output.
 import { createInterface } from 'node:readline';
 
 const input = createInterface({ input: process.stdin });
@@ -14,6 +14,12 @@ export const server = {
   async restart() {
     console.log('restart');
     server.url = await nextAddress();
+  },
+
+  // release lets the model go on with an answer that waits.
+  async release() {
+    console.log('release');
+    await nextAddress();
   },
 
   // done tells the test that the driver has reached its end.
