@@ -21,6 +21,8 @@ type conversation struct {
 	app     *app
 	session *actors.Session
 	view    *view
+	// agent is the one of --config that the session is to have, if that has any.
+	agent string
 	// keyboard is nil if nobody can be asked for an approval.
 	keyboard *keyboard
 	// cursor lies after what was shown, and unasked are the calls before it that wait for approval.
@@ -78,7 +80,7 @@ func (a *app) peekExisting(ctx context.Context) (actors.Status, error) {
 
 // converse starts a node for a session of this status. The session is not yet loaded, so nothing of it runs.
 func (a *app) converse(ctx context.Context, status actors.Status, streaming bool) (*conversation, error) {
-	model, err := a.model(ctx, status)
+	node, err := a.describe(ctx, status)
 	if err != nil {
 		return nil, err
 	}
@@ -91,14 +93,17 @@ func (a *app) converse(ctx context.Context, status actors.Status, streaming bool
 	if streaming {
 		c.view.reply = a.stdout
 	}
-	c.host, err = a.start(ctx, store, actors.Agent{Name: status.Agent, Model: model}, func(config *actors.Config) error {
-		config.ResumeOnDemand = true
-		agent := &config.Agents[0]
+	if !a.config.agents.IsZero() {
+		c.agent = node.agents[0].base.Name
+	} else if status.Agent != "" && status.Agent != "default" {
+		c.view.note(yellow, "no --config describes this session's agent %q, so it has only the prompt, tools and approvals of the flags", status.Agent)
+	}
+	for _, agent := range node.agents {
 		// A tool that was being asked about stays guarded, even if the flag is not given again.
-		byFlag := agent.NeedsApproval
-		agent.NeedsApproval = func(call messages.ToolCall) bool {
-			return byFlag(call) || slices.ContainsFunc(status.Approvals, func(asked messages.ToolCall) bool { return asked.Name == call.Name })
-		}
+		agent.asked = status.Approvals
+	}
+	c.host, err = a.start(ctx, store, node, func(config *actors.Config) error {
+		config.ResumeOnDemand = true
 		return nil
 	})
 	if err != nil {
@@ -113,11 +118,20 @@ func (c *conversation) configure(ctx context.Context, status actors.Status) erro
 	a := c.app
 	newSystem := a.System != nil && *a.System != status.System
 	newModel := status.Model.Model != "" && (cmp.Or(a.Provider, status.Model.Provider) != status.Model.Provider || cmp.Or(a.Model, status.Model.Model) != status.Model.Model)
-	if !newSystem && !newModel && !hasWorkDue(status) {
+	// A session keeps its agent by name, so that the order of the file does not matter to it.
+	newAgent := c.agent != "" && c.agent != status.Agent
+	if !newSystem && !newModel && !newAgent && !hasWorkDue(status) {
 		return nil
 	}
 	// The empty name stands for the agent's model, in case another client chose one for the session.
-	_, err := c.session.Do(ctx, messages.Configure{System: a.System, Model: new("")})
+	change := messages.Configure{System: a.System, Model: new("")}
+	if newAgent {
+		change.Agent = &c.agent
+	}
+	if newAgent && status.Agent != "" && a.System == nil {
+		change.System = new("") // as in a hand-off, it stood for the prompt of the agent that the session leaves
+	}
+	_, err := c.session.Do(ctx, change)
 	return err
 }
 
@@ -265,7 +279,7 @@ func describeCalls(calls []messages.ToolCall) string {
 // checkRunnable keeps an approval from being spent on a tool that this process was not given.
 func (c *conversation) checkRunnable(ctx context.Context, call messages.ToolCall) error {
 	if !c.offers(ctx, call.Name) {
-		return messages.ErrInvalid.Errorf("there is no tool %q to run: give it again, with --mcp, --mcp-config, --deferred-tools or --reminders", call.Name)
+		return messages.ErrInvalid.Errorf("there is no tool %q to run: give it again, with --config, --mcp, --mcp-config, --deferred-tools or --reminders", call.Name)
 	}
 	return nil
 }

@@ -5,16 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/tidwall/jsonc"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/quire/quire/actors"
+	"github.com/quire/quire/cmd/node/internal/yamlfile"
 )
 
 const maxToolsFileSize = 16 << 20
@@ -26,61 +23,51 @@ type deferredTool struct {
 	InputSchema json.RawMessage `json:"inputSchema"`
 }
 
-// deferredTools returns the tools whose results come from outside, if there is a file of them.
-func (a *app) deferredTools() ([]actors.Tool, error) {
-	if a.DeferredTools == "" {
+// readDeferredTools returns the tools whose results come from outside, if there is a file of them.
+func readDeferredTools(name string) ([]actors.Tool, error) {
+	if name == "" {
 		return nil, nil
 	}
-	file, err := os.Open(a.DeferredTools)
+	text, err := readJSON(name, maxToolsFileSize)
 	if err != nil {
-		return nil, fmt.Errorf("--deferred-tools: %w", err)
+		return nil, fmt.Errorf("--deferred-tools %w", err)
 	}
-	defer file.Close()
-	items, err := readToolList(file)
-	if err != nil {
-		return nil, fmt.Errorf("--deferred-tools %s: %w", a.DeferredTools, err)
+	var items []json.RawMessage
+	if json.Unmarshal(text, &items) != nil || items == nil {
+		return nil, fmt.Errorf("--deferred-tools %s: the file is not a JSON array of {name, description, inputSchema}", name)
 	}
 	tools := make([]actors.Tool, len(items))
 	for i, item := range items {
 		tool, err := decodeTool(item)
 		if err != nil {
-			return nil, fmt.Errorf("--deferred-tools %s: tool %d: %w", a.DeferredTools, i+1, err)
+			return nil, fmt.Errorf("--deferred-tools %s: tool %d: %w", name, i+1, err)
 		}
-		tools[i] = actors.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.InputSchema, Deferred: true, WaitTimeout: a.ResultTimeout}
+		tools[i] = actors.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.InputSchema, Deferred: true}
 	}
 	return tools, nil
 }
 
-func readToolList(file io.Reader) (items []json.RawMessage, err error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxToolsFileSize+1))
+// readJSON reads a file that may have comments and trailing commas. It drops
+// the layout too, so that a schema gives the same request however the file was saved.
+func readJSON(name string, limit int) (json.RawMessage, error) {
+	text, err := yamlfile.ReadText(name, limit)
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > maxToolsFileSize {
-		return nil, fmt.Errorf("the file is over the limit of %d bytes", maxToolsFileSize)
+	if text = jsonc.ToJSON(text); !utf8.Valid(text) {
+		return nil, fmt.Errorf("%s: the file is not in UTF-8: save it as UTF-8", name)
 	}
-	text = jsonc.ToJSON(text)
-	if !utf8.Valid(text) {
-		return nil, errors.New("the file is not in UTF-8: save it as UTF-8")
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
+		return nil, fmt.Errorf("%s: line %d: %w", name, 1+bytes.Count(text[:syntax.Offset], []byte("\n")), syntax)
 	}
-	err = json.Unmarshal(text, &items)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
-	}
-	if err != nil || items == nil {
-		return nil, errors.New("the file is not a JSON array of {name, description, inputSchema}")
-	}
-	return items, nil
+	var compact bytes.Buffer
+	err = json.Compact(&compact, text)
+	return compact.Bytes(), err
 }
 
 // decodeTool refuses an unknown key, since a schema under another name would leave the tool without one.
 func decodeTool(item json.RawMessage) (tool deferredTool, err error) {
-	// Without its layout, a schema gives the same request however the file was saved.
-	var compact bytes.Buffer
-	if err := json.Compact(&compact, item); err != nil {
-		return tool, err
-	}
-	decoder := json.NewDecoder(&compact)
+	decoder := json.NewDecoder(bytes.NewReader(item))
 	decoder.DisallowUnknownFields()
 	err = decoder.Decode(&tool)
 	switch wrong, isWrongType := errors.AsType[*json.UnmarshalTypeError](err); {

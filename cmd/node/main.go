@@ -19,6 +19,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/quire/quire/cmd/node/internal/yamlfile"
 )
 
 // commandLine is the grammar. Each command has a method Run(context.Context, *app) error.
@@ -61,6 +63,11 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+// isWrongUsage is true of a mistake in --config too.
+func isWrongUsage(err error) bool {
+	return errors.As(err, &usageError{}) || errors.As(err, new(*yamlfile.Error))
+}
+
 func main() {
 	a := &app{stdin: os.Stdin, stdout: newScreen(os.Stdout), stderr: newScreen(os.Stderr)}
 	err := a.execute(os.Args[1:])
@@ -71,7 +78,7 @@ func main() {
 		err = errInterrupted
 	}
 	a.stderr.printf(plain, "quire: %v\n", err)
-	if errors.As(err, &usageError{}) {
+	if isWrongUsage(err) {
 		os.Exit(2)
 	}
 	os.Exit(1)
@@ -94,6 +101,10 @@ func (a *app) execute(args []string) error {
 	parsed, err := parser.Parse(commandFirst(parser.Model.Node, args))
 	if err == nil {
 		err = line.Flags.settle(parsed)
+		err = line.Flags.config.locate(err)
+	}
+	if isWrongUsage(err) {
+		return err
 	}
 	if err != nil {
 		return usagef("%w (see quire --help)", err)
@@ -101,7 +112,7 @@ func (a *app) execute(args []string) error {
 	a.flags = line.Flags
 	a.log = a.newLogger(parsed.Command() == "serve")
 	parsed.BindTo(a.watchSignals(), (*context.Context)(nil))
-	return parsed.Run(a)
+	return a.config.locate(parsed.Run(a))
 }
 
 func version() string {

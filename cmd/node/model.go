@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/quire/quire/actors"
+	"github.com/quire/quire/cmd/node/internal/yamlfile"
 	"github.com/quire/quire/door"
 	"github.com/quire/quire/door/azure"
 	"github.com/quire/quire/door/bedrock"
@@ -31,7 +32,6 @@ type modelFlags struct {
 	Region          string              `placeholder:"NAME" help:"The region, for bedrock and vertex."`
 	Project         string              `placeholder:"ID" help:"The Google Cloud project, for vertex."`
 	APIVersion      string              `name:"api-version" placeholder:"DATE" help:"A dated version of Azure's API (default: v1)."`
-	System          *string             `placeholder:"TEXT" help:"System prompt."`
 	ContextWindow   *int                `placeholder:"TOKENS" help:"The model's window (default, or 0: the model's own)."`
 	MaxOutputTokens int                 `placeholder:"TOKENS" help:"Limit on one reply, reasoning included."`
 	Effort          string              `placeholder:"WORD" help:"How hard to reason, in the provider's word: none, low, high…"`
@@ -52,6 +52,9 @@ type modelFlags struct {
 	prices  door.Prices
 	headers http.Header
 	extra   map[string]json.RawMessage
+	// key, from --config, replaces that of the provider's usual variable. place is where that file describes the model.
+	key   string
+	place yamlfile.Value
 }
 
 func providerNames() string {
@@ -62,18 +65,11 @@ func providerNames() string {
 	return strings.Join(names, ", ")
 }
 
-// settleModel checks and parses the flags. typed tells a flag from its variable.
-func (f *modelFlags) settleModel(typed func(name string) bool) (err error) {
-	// A flag beats the other one's variable.
-	switch effort, budget := typed("effort"), typed("thinking-budget"); {
-	case effort && !budget:
-		f.ThinkingBudget = 0
-	case budget && !effort:
-		f.Effort = ""
-	}
+// settleModel checks and parses the flags.
+func (f *modelFlags) settleModel() (err error) {
 	switch {
 	case f.Provider != "" && !slices.Contains(door.Providers(), door.Provider(f.Provider)):
-		return fmt.Errorf("unknown provider %q: use one of %s", f.Provider, providerNames())
+		return fmt.Errorf("unknown provider %q: %s", f.Provider, yamlfile.Suggest(f.Provider, strings.Split(providerNames(), ", ")))
 	case f.MaxAttempts < 1:
 		return errors.New("--max-attempts must be at least 1")
 	case f.RateLimitWait <= 0:
@@ -164,8 +160,13 @@ func (f *modelFlags) model(ctx context.Context, last actors.Status) (door.Model,
 		Temperature: f.Temperature, TopP: f.TopP, Headers: f.headers, Extra: f.extra, ProviderTools: f.ProviderTool,
 		MaxAttempts: f.MaxAttempts, RateLimitWait: f.RateLimitWait, IdleTimeout: f.IdleTimeout,
 	}
-	if model.Provider == "" || model.Name == "" {
+	switch isNamed := model.Provider != "" && model.Name != ""; {
+	case !isNamed && f.place.IsZero():
 		return model, usagef("give --provider and --model, or set QUIRE_PROVIDER and QUIRE_MODEL; the providers are %s", providerNames())
+	case !isNamed:
+		return model, fmt.Errorf("%s needs a provider and a model, here or by --provider and --model", f.place.Key)
+	case f.key != "":
+		model.Key = door.StaticKey(f.key)
 	}
 	if fromEnvironment := clouds[provider]; fromEnvironment != nil {
 		model, err := fromEnvironment(ctx, model)
@@ -174,7 +175,7 @@ func (f *modelFlags) model(ctx context.Context, last actors.Status) (door.Model,
 		}
 		return model, checkModel(model)
 	}
-	key := os.Getenv(provider.KeyVariable())
+	key := cmp.Or(f.key, os.Getenv(provider.KeyVariable()))
 	model.Key = door.StaticKey(key)
 	if err := checkModel(model); err != nil {
 		return model, err

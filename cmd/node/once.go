@@ -34,7 +34,7 @@ func (a *app) once(ctx context.Context, status actors.Status, act func(c *conver
 func (a *app) report(act func() (messages.Result, error)) error {
 	result, err := act()
 	switch {
-	case errors.As(err, &usageError{}):
+	case isWrongUsage(err):
 		return err
 	case err != nil:
 		result = messages.Result{Session: a.Session, Stop: messages.StopError, Error: classify(err)}

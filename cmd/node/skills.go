@@ -1,19 +1,17 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"io/fs"
 	"os"
 
-	"github.com/quire/quire/actors"
 	"github.com/quire/quire/actors/skills"
 )
 
-// loadSkills reads the folders of --skills, if any, and logs each skill that is left out.
-func (a *app) loadSkills() (*skills.Set, error) {
+// loadSkills reads an agent's folders of skills, if any, and logs each skill that is left out.
+func (a *app) loadSkills(folders []string) (*skills.Set, error) {
 	var roots []fs.FS
-	for _, dir := range a.Skills {
+	for _, dir := range folders {
 		// The error of a DirFS would not name the folder.
 		if _, err := os.ReadDir(dir); err != nil {
 			return nil, fmt.Errorf("--skills: %w", err)
@@ -31,10 +29,4 @@ func (a *app) loadSkills() (*skills.Set, error) {
 		a.log.Warn("--skills gives the model no skill: each is a folder with a SKILL.md")
 	}
 	return set, nil
-}
-
-// prepare gives a turn the servers' tools as they are now, and the skills.
-func (h *host) prepare(ctx context.Context) (actors.Setup, error) {
-	setup, err := h.mcp.Prepare(ctx)
-	return h.skills.AddTo(setup), err
 }

@@ -5,25 +5,24 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/quire/quire/actors"
 	"github.com/quire/quire/actors/mcptools"
-	"github.com/quire/quire/actors/skills"
 	"github.com/quire/quire/messages"
 	"github.com/quire/quire/persistence"
 	"github.com/quire/quire/persistence/filestore"
 	"github.com/quire/quire/persistence/pgstore"
 )
 
-// host is a running node, with the store and the MCP servers that it was given.
+// host is a running node, with the store and the tools that it was given.
 type host struct {
 	*actors.Node
-	store  persistence.Store
-	mcp    *mcptools.Toolset
-	skills *skills.Set
-	// ownTools names the tools that do not come from mcp.
-	ownTools []string
+	store persistence.Store
+	// toolsets are the MCP servers that were started, and toolboxes what each agent has, by its name.
+	toolsets  map[*serverGroup]*mcptools.Toolset
+	toolboxes map[string]*toolbox
 }
 
 // close shuts the node down, draining until ctx ends, and then frees the rest.
@@ -32,9 +31,11 @@ func (h *host) close(ctx context.Context) error {
 	if h.Node != nil {
 		err = h.Shutdown(ctx)
 	}
-	if h.mcp != nil {
-		h.mcp.Close()
+	var closing sync.WaitGroup
+	for _, toolset := range h.toolsets {
+		closing.Go(toolset.Close)
 	}
+	closing.Wait()
 	return errors.Join(err, h.store.Close())
 }
 
@@ -45,59 +46,60 @@ func (h *host) stop() {
 	_ = h.close(ctx)
 }
 
-// startService starts a node whose one agent is as the flags say. Before the
-// start, adjust may change the configuration, which has its Store by then.
+// startService starts a node for all sessions. Before the start, adjust
+// may change the configuration, which has its Store by then.
 func (a *app) startService(ctx context.Context, adjust func(*actors.Config) error, forFolder ...filestore.Option) (*host, error) {
-	model, err := a.model(ctx, actors.Status{})
+	node, err := a.describe(ctx, actors.Status{})
 	if err != nil {
 		return nil, err
+	}
+	if a.System != nil {
+		node.agents[0].base.System = *a.System
 	}
 	store, err := openStore(ctx, a.location(), readWrite, forFolder...)
 	if err != nil {
 		return nil, err
 	}
-	agent := actors.Agent{Model: model}
-	if a.System != nil {
-		agent.System = *a.System
-	}
-	return a.start(ctx, store, agent, adjust)
+	return a.start(ctx, store, node, adjust)
 }
 
-// start completes the agent from the flags, and starts a node. It takes the store over, even if it fails.
-func (a *app) start(ctx context.Context, store persistence.Store, agent actors.Agent, adjust func(*actors.Config) error) (_ *host, err error) {
+// start starts a node as it is described. It takes the store over, even if it fails.
+func (a *app) start(ctx context.Context, store persistence.Store, node *description, adjust func(*actors.Config) error) (_ *host, err error) {
 	h := &host{store: store}
 	defer func() {
 		if err != nil {
 			h.stop()
 		}
 	}()
-	if agent.Tools, err = a.ownTools(); err != nil {
+	if err = a.equip(ctx, h, node); err != nil {
 		return nil, err
 	}
-	if h.skills, err = a.loadSkills(); err != nil {
-		return nil, err
-	}
-	h.ownTools = toolNames(h.skills.AddTo(actors.Setup{Tools: agent.Tools}).Tools)
-	if h.mcp, err = a.connect(ctx, h.ownTools); err != nil {
-		return nil, err
-	}
-	if err = a.checkGuards(h); err != nil {
-		return nil, err
-	}
-	agent.TurnBudget.Steps, agent.CompactAt, agent.ApprovalTimeout = a.MaxSteps, a.CompactAt, a.ApprovalTimeout
-	agent.ToolSearch = a.ToolSearch
-	agent.NeedsApproval = func(call messages.ToolCall) bool {
-		return slices.ContainsFunc(a.NeedsApproval, func(pattern string) bool { return matches(pattern, call.Name) })
-	}
-	config := actors.Config{Store: store, Agents: []actors.Agent{agent}, Logger: a.log}
-	if a.preparesTurns() {
-		config.Prepare = h.prepare
+	config := actors.Config{Store: store, Logger: a.log}
+	for _, agent := range node.agents {
+		tools := h.toolboxes[agent.base.Name]
+		config.Agents = append(config.Agents, agent.complete(tools.own))
+		if tools.comeWithTurns {
+			config.Prepare = h.prepare
+		}
 	}
 	if err = adjust(&config); err != nil {
 		return nil, err
 	}
 	h.Node, err = actors.Start(ctx, config)
-	return h, err
+	return h, a.config.locate(err)
+}
+
+// complete returns the agent as the library takes it.
+func (d *agentDescription) complete(tools []actors.Tool) actors.Agent {
+	agent := d.base
+	agent.Tools = tools
+	agent.ToolSearch = d.ToolSearch
+	agent.TurnBudget.Steps, agent.CompactAt, agent.ApprovalTimeout = d.MaxSteps, d.CompactAt, d.ApprovalTimeout
+	agent.NeedsApproval = func(call messages.ToolCall) bool {
+		return slices.ContainsFunc(d.NeedsApproval, func(pattern string) bool { return matches(pattern, call.Name) }) ||
+			slices.ContainsFunc(d.asked, func(asked messages.ToolCall) bool { return asked.Name == call.Name })
+	}
+	return agent
 }
 
 // startReader starts a node that only reads, and so works while another process writes.
