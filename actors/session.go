@@ -98,6 +98,20 @@ func (s *Session) Events(ctx context.Context, cursor messages.Cursor) iter.Seq2[
 	}
 }
 
+// EventsSoFar is [Session.Events] that ends once it has yielded all that has happened.
+// In a cluster it may lack the deltas of a reply that another node is streaming.
+func (s *Session) EventsSoFar(ctx context.Context, cursor messages.Cursor) iter.Seq2[messages.Event, error] {
+	return func(yield func(messages.Event, error) bool) {
+		err := s.checkID()
+		if err == nil {
+			err = s.node.host.Feeds().Replay(ctx, s.id, cursor, func(event messages.Event) bool { return yield(event, nil) })
+		}
+		if err != nil {
+			yield(messages.Event{}, err)
+		}
+	}
+}
+
 // Turn yields the events of the one turn that answers a [messages.Send] or
 // [messages.CompactNow], from its start to its [messages.EventTurnEnded]. It
 // passes over those of the turns that the command is queued behind. If the

@@ -38,11 +38,7 @@ var errStopped = errors.New("the subscriber stopped")
 func (h *Hub) Follow(ctx context.Context, session string, cursor messages.Cursor, yield func(messages.Event) bool) error {
 	f := h.Open(session)
 	defer f.Close()
-	at, ok := ledger.ParseCursor(cursor)
-	r := follower{feed: f, at: at, yield: yield}
-	if !ok {
-		r.resync()
-	}
+	r := f.followerAt(cursor, yield)
 	defer f.follow()()
 	deletions := f.peek().deletions
 	for r.err == nil {
@@ -59,6 +55,15 @@ func (h *Hub) Follow(ctx context.Context, session string, cursor messages.Cursor
 		return nil
 	}
 	return r.err
+}
+
+func (f *Feed) followerAt(cursor messages.Cursor, yield func(messages.Event) bool) follower {
+	at, ok := ledger.ParseCursor(cursor)
+	r := follower{feed: f, at: at, yield: yield}
+	if !ok {
+		r.resync()
+	}
+	return r
 }
 
 func (r *follower) emit(event messages.Event) {

@@ -45,6 +45,9 @@ func (x *Exchange) Context() context.Context { return x.ctx }
 // Writer takes the answer, and gives up on a caller that stalls.
 func (x *Exchange) Writer() http.ResponseWriter { return x.w }
 
+// Flush sends what has been written. If that fails, so will the next write.
+func (x *Exchange) Flush() { _ = x.w.flush() }
+
 // Hold counts the request as a stream, until release is called.
 func (x *Exchange) Hold() (release func(), err error) {
 	release = func() { x.streams.Add(-1) }

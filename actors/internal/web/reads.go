@@ -73,6 +73,15 @@ func (x *Exchange) Transcript(page actors.Rows) iter.Seq2[messages.Message, erro
 
 // Events yields the caller's view of the session's events. They end if the session turns out to be another tenant's.
 func (x *Exchange) Events(ctx context.Context, cursor messages.Cursor) iter.Seq2[messages.Event, error] {
+	return x.viewOf(x.session.Events(ctx, cursor))
+}
+
+// EventsSoFar is [Exchange.Events] that does not wait for more.
+func (x *Exchange) EventsSoFar(cursor messages.Cursor) iter.Seq2[messages.Event, error] {
+	return x.viewOf(x.session.EventsSoFar(x.ctx, cursor))
+}
+
+func (x *Exchange) viewOf(events iter.Seq2[messages.Event, error]) iter.Seq2[messages.Event, error] {
 	return func(yield func(messages.Event, error) bool) {
 		if err := x.need(Read); err != nil {
 			yield(messages.Event{}, err)
@@ -80,7 +89,7 @@ func (x *Exchange) Events(ctx context.Context, cursor messages.Cursor) iter.Seq2
 		}
 		// A stream may open before its session exists, and outlast the session's labels.
 		isChecked := false
-		for event, err := range x.session.Events(ctx, cursor) {
+		for event, err := range events {
 			switch {
 			case err != nil:
 			case event.Kind == messages.EventResync: // it holds nothing, and another log follows

@@ -71,6 +71,9 @@ func New(node *actors.Node, config Config) (*Server, error) {
 // Streams returns how many event streams and waits are open.
 func (s *Server) Streams() int64 { return s.streams.Load() }
 
+// QuietTime is how long a stream may be silent, for a front end that sends its own comments.
+func (s *Server) QuietTime() time.Duration { return s.config.Limits.StallTime / 2 }
+
 // Serve has a function answer a request, answers its error as a [Problem], and returns the status.
 func (s *Server) Serve(w http.ResponseWriter, r *http.Request, serve func(*Exchange) error) (status int) {
 	ctx := r.Context()
