@@ -189,7 +189,7 @@ func TestAnEmbedderLinksNoDatabaseRPCCloudOrCommandLineCode(t *testing.T) {
 	linked, err := exec.Command("go", "list", "-deps", ".", "../persistence/filestore").Output()
 	check(t, err)
 	for _, heavy := range []string{
-		"jackc/pgx", "google.golang.org/grpc", "modelcontextprotocol", "alecthomas/kong",
+		"jackc/pgx", "google.golang.org/grpc", "modelcontextprotocol", "a2aproject", "alecthomas/kong",
 		"github.com/aws/", "github.com/Azure", "cloud.google.com", "golang.org/x/oauth2",
 	} {
 		equal(t, heavy+" is linked", strings.Contains(string(linked), heavy), false)
