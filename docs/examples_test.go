@@ -3,6 +3,7 @@ package docs_test
 // This file holds the code that waits.md, sessions.md and testing.md quote, and runs it.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -141,6 +142,50 @@ func TestABackgroundSubagentIsApprovedAtItsRootAndReports(t *testing.T) {
 	root.Do(messages.Decide{CallID: asked.Call.ID, Allow: true})
 	if command := root.Expect(messages.EventTurnStarted).Command; command != "report:"+asked.Child {
 		t.Errorf("the next turn answers %q", command)
+	}
+}
+
+// renderFarm has finished a job by the second time that it is asked.
+type renderFarm struct{ asked int }
+
+func (*renderFarm) Submit(_ context.Context, scene string) (job string, err error) {
+	return "job-" + scene, nil
+}
+
+func (*renderFarm) Cancel(context.Context, string) error { return nil }
+
+func (f *renderFarm) Result(_ context.Context, job string) (address string, err error) {
+	if f.asked++; f.asked < 2 {
+		return "", nil
+	}
+	return "/films/" + job, nil
+}
+
+func TestAToolIsPolledUntilItsWorkIsDone(t *testing.T) {
+	type scene struct {
+		Name string `json:"name"`
+	}
+	farm := &renderFarm{}
+
+	render := actors.NewTool("render", "Render a scene.", func(ctx context.Context, in scene) (string, error) {
+		job, err := farm.Submit(ctx, in.Name)
+		return "", cmp.Or(err, actors.Pending(job))
+	})
+	render.Poll = func(ctx context.Context, job string, out *actors.Output) error {
+		address, err := farm.Result(ctx, job)
+		if err != nil || address == "" {
+			return actors.Pending(job) // an error would end the call
+		}
+		_, err = out.WriteString(address)
+		return err
+	}
+	render.Cancel = farm.Cancel
+
+	script := doortest.Sequence(doortest.Use("render", `{"name":"dawn"}`), doortest.Say("It is ready."))
+	kit := actortest.Start(t, actors.Agent{Tools: []actors.Tool{render}}, script)
+	kit.Session("s").Ask("Render the dawn.")
+	if got := kit.Requests()[1].Last().Text; got != "/films/job-dawn" {
+		t.Errorf("the model got %q", got)
 	}
 }
 

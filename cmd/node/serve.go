@@ -40,6 +40,7 @@ type serveCommand struct {
 	UnloadAfter    time.Duration `group:"Limits" placeholder:"TIME" help:"How long an idle session stays in memory (default: 5m)."`
 
 	UI      frontEndFlags `embed:"" prefix:"ui-" group:"Front ends"`
+	A2A     cardFlags     `embed:"" prefix:"a2a-" group:"Front ends"`
 	Cluster clusterFlags  `embed:""`
 }
 
@@ -133,6 +134,9 @@ func (c *serveCommand) apiConfig(a *app, token string, connections *serveConnect
 	}
 	if err := config.Check(); err != nil {
 		return config, usageError{err}
+	}
+	if err := c.A2A.card().Check(); err != nil {
+		return config, usagef("--a2a-url: %w", err)
 	}
 	return config, nil
 }

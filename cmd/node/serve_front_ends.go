@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/quire/quire/actors"
+	"github.com/quire/quire/actors/a2a"
 	"github.com/quire/quire/actors/agui"
 	"github.com/quire/quire/actors/aisdk"
 	"github.com/quire/quire/actors/httpapi"
@@ -21,12 +22,28 @@ func (f frontEndFlags) permit(*http.Request, httpapi.Access) (httpapi.Grant, err
 	return httpapi.Grant{Reasoning: f.Reasoning, ReadState: f.State != "none", WriteState: f.State == "write", DeclareTools: f.ClientTools}, nil
 }
 
+// cardFlags are what other agents read at /v1/a2a.
+type cardFlags struct {
+	Name        string `placeholder:"TEXT" help:"The agent's name on its A2A card, which needs no token to read."`
+	Description string `placeholder:"TEXT" help:"What the card says that the agent does."`
+	URL         string `placeholder:"URL" help:"Where other agents reach /v1/a2a, if a proxy changes its host or path."`
+}
+
+func (f cardFlags) card() a2a.Card {
+	return a2a.Card{Name: f.Name, Description: f.Description, URL: f.URL}
+}
+
 // handler serves the front ends at their addresses, and Quire's own API at all others.
 func (c *serveCommand) handler(node *actors.Node, config httpapi.Config) (http.Handler, error) {
 	handler, err := httpapi.New(node, config)
 	if err != nil {
 		return nil, err
 	}
+	forAgents, err := a2a.New(node, config, c.A2A.card())
+	if err != nil {
+		return nil, err
+	}
+	handler = mount("/v1/a2a", http.StripPrefix("/v1/a2a", forAgents), handler)
 	config.Permit = c.UI.permit
 	for prefix, open := range map[string]func(*actors.Node, httpapi.Config) (http.Handler, error){"/v1/aisdk": aisdk.New, "/v1/agui": agui.New} {
 		frontEnd, err := open(node, config)
