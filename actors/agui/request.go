@@ -135,7 +135,8 @@ func (m postedMessage) content() (text string, files []chat.File, err error) {
 			texts = append(texts, part.Text)
 			continue
 		case m.Role == "tool":
-			return "", nil, web.Errorf(messages.ErrInvalid, "the result of call %.200q has a part of type %.40q, but can only be text", m.ToolCallID, part.Type)
+			texts = append(texts, "[A file was left out: this result can only be text.]")
+			continue
 		case part.Source.Type == "data":
 			file.URL = "data:;base64," + part.Source.Value
 		}

@@ -48,6 +48,10 @@ type Config struct {
 	Limits Limits
 	// Logger gets the failures that are the server's own. Nil discards.
 	Logger *slog.Logger
+
+	// SharesStreams is for the handler of a front end, such as aisdk. It is a handler that [New]
+	// returned, unwrapped. The streams of both then count together, in Limits.Streams and in the metrics.
+	SharesStreams http.Handler
 }
 
 // Limits bound what callers can make a handler hold. A zero field takes its
@@ -88,6 +92,9 @@ func New(node *actors.Node, config Config) (http.Handler, error) {
 
 // Check returns the error that [New] would, for a host that wants it before it starts a node.
 func (c Config) Check() error { return web.Config(c).Check() }
+
+// Server implements [web.Handler].
+func (h *handler) Server() *web.Server { return h.server }
 
 // ServeHTTP implements [http.Handler].
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -107,9 +107,6 @@ func (f *follower) event(event messages.Event) (*Ending, error) {
 	case messages.EventToolStarted:
 		f.announce(event.Call.ID)
 	case messages.EventMessage:
-		if !web.IsInConversation(event.Message) {
-			break
-		}
 		if err := f.row(event.Message); err != nil || !f.mayWait {
 			return nil, err
 		}
@@ -147,7 +144,7 @@ func (f *follower) checkPause() (*Ending, error) {
 }
 
 func (f *follower) row(row messages.Message) error {
-	if f.ids[row.Head().ID] {
+	if f.ids[row.Head().ID] || !web.IsInConversation(row) {
 		return nil
 	}
 	switch row := row.(type) {

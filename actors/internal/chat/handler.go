@@ -10,8 +10,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"net/url"
-	"strings"
 
 	"github.com/quire/quire/actors"
 	"github.com/quire/quire/actors/internal/web"
@@ -114,17 +112,3 @@ func Decode[T any](c *Chat) (body T, err error) {
 	}
 	return body, nil
 }
-
-// FileURL returns the path from which the caller can fetch a file, or nothing for one that the session does not hold.
-func (c *Chat) FileURL(file messages.Attachment) string {
-	if file.Destination != messages.BlobDestination {
-		return ""
-	}
-	mount := ""
-	if whole, err := url.ParseRequestURI(c.r.RequestURI); err == nil {
-		mount = strings.TrimSuffix(whole.EscapedPath(), c.r.URL.EscapedPath())
-	}
-	return strings.TrimSuffix(mount, "/") + "/" + url.PathEscape(c.session) + filePath(file)
-}
-
-func filePath(file messages.Attachment) string { return "/files/" + url.PathEscape(file.ID) }

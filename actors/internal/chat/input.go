@@ -2,14 +2,9 @@ package chat
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/base64"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/quire/quire/actors/internal/web"
 	"github.com/quire/quire/messages"
@@ -45,9 +40,6 @@ type Message struct {
 	Attempt string
 }
 
-// File has a data URL, or in an edit the [Chat.FileURL] of a file of the earlier message.
-type File struct{ Name, URL string }
-
 // Take carries out what is new in an input.
 func (c *Chat) Take(input Input) error {
 	defer c.KeepBody()()
@@ -69,7 +61,7 @@ func (c *Chat) Take(input Input) error {
 	case place == nil:
 		return c.send(input)
 	case message.Regenerates || (message.Edits && !message.isStoredAs(place.Message)):
-		return c.replace(input, *place)
+		return c.replace(input, place.Message)
 	case message.isStoredAs(place.Message):
 		return nil
 	}
@@ -79,13 +71,6 @@ func (c *Chat) Take(input Input) error {
 
 func (m Message) isStoredAs(row messages.User) bool {
 	return m.Text == row.Content && slices.EqualFunc(m.Files, row.Attachments, File.is)
-}
-
-func (f File) is(stored messages.Attachment) bool {
-	if content, err := decodeDataURL(f.URL); err == nil {
-		return digest(content) == stored.ID
-	}
-	return strings.HasSuffix(f.URL, filePath(stored))
 }
 
 func (c *Chat) answer(input Input) error {
@@ -136,99 +121,6 @@ func (c *Chat) send(input Input) error {
 	send.ID = input.Message.ID
 	_, err = c.Do(send)
 	return err
-}
-
-// replace rewinds to before a message, and sends it anew. The client's state is left out, as it is that of the old branch's end.
-func (c *Chat) replace(input Input, place web.Place) (err error) {
-	message, old := *input.Message, place.Message
-	if _, err := c.Allow(web.Amend); err != nil {
-		return err
-	}
-	send := messages.Send{MessageID: message.ID, Text: old.Content, Attachments: old.Attachments}
-	if !message.Regenerates {
-		if send, err = c.compose(message, old.Attachments); err != nil {
-			return err
-		}
-	}
-	rewind := messages.Select{Row: place.Before}
-	if message.Attempt != "" {
-		rewind.ID, send.ID = attemptID("rewind", message), attemptID("again", message)
-	}
-	if err := c.declare(input.Tools); err != nil {
-		return err
-	}
-	if err := c.stopUnless(send.ID); err != nil {
-		return err
-	}
-	rewound, err := c.Do(rewind)
-	if err != nil {
-		return err
-	}
-	if _, err = c.Do(send); err != nil && !rewound.Duplicate {
-		// A refused edit must not cost the conversation. If the message was stored after all, its turn refuses this.
-		_, _ = c.Do(messages.Select{Row: place.Last})
-	}
-	return err
-}
-
-func attemptID(purpose string, message Message) string {
-	return purpose + ":" + digest([]byte(message.ID+"\x00"+message.Attempt))
-}
-
-// digest is also the id of a blob with that content.
-func digest(content []byte) string {
-	sum := sha256.Sum256(content)
-	return hex.EncodeToString(sum[:])
-}
-
-// stopUnless ends the running turn, unless it is that of a command.
-func (c *Chat) stopUnless(command string) error {
-	status, err := c.status()
-	if err != nil || status.Command == "" || status.Command == command {
-		return err
-	}
-	if _, err := c.Do(messages.Cancel{Command: status.Command}); err != nil {
-		return err
-	}
-	_, err = c.Wait(status.Command)
-	return err
-}
-
-// compose stores a message's files, but for those that it keeps of an earlier one.
-func (c *Chat) compose(message Message, earlier []messages.Attachment) (messages.Send, error) {
-	send := messages.Send{MessageID: message.ID, Text: message.Text}
-	if _, err := c.Allow(web.Send); err != nil {
-		return send, err
-	}
-	for _, file := range message.Files {
-		if at := slices.IndexFunc(earlier, file.is); at >= 0 {
-			send.Attachments = append(send.Attachments, earlier[at])
-			continue
-		}
-		content, err := decodeDataURL(file.URL)
-		if err != nil {
-			return send, web.Errorf(messages.ErrInvalid, "the file %.200q cannot be read: %v", file.Name, err)
-		}
-		stored, err := c.AttachFrom(file.Name, bytes.NewReader(content))
-		if err != nil {
-			return send, err
-		}
-		stored.Provenance.CreatedAt = "" // or a repeat would be another command
-		send.Attachments = append(send.Attachments, stored)
-	}
-	return send, nil
-}
-
-func decodeDataURL(address string) ([]byte, error) {
-	kind, data, hasData := strings.Cut(address, ",")
-	switch {
-	case !hasData || !strings.HasPrefix(kind, "data:"):
-		return nil, errors.New("it needs a data URL, as the server fetches no address")
-	case strings.HasSuffix(kind, ";base64"):
-		return base64.StdEncoding.DecodeString(data)
-	}
-	text, err := url.PathUnescape(data)
-	return []byte(text), err
 }
 
 func (c *Chat) declare(tools []messages.ToolSpec) error {

@@ -29,6 +29,8 @@ type Config struct {
 	Origins   []string
 	Limits    Limits
 	Logger    *slog.Logger
+
+	SharesStreams http.Handler
 }
 
 // Limits is documented in httpapi.
@@ -40,7 +42,10 @@ type Limits struct {
 
 // Check returns the error that [New] would.
 func (c Config) Check() error {
+	_, canShare := c.SharesStreams.(Handler)
 	switch {
+	case c.SharesStreams != nil && !canShare:
+		return errors.New("SharesStreams is not a handler that httpapi.New returned")
 	case c.Token == "" && c.Authorize == nil && c.Permit == nil:
 		return errors.New("a Token or an Authorize hook, or a Permit hook, is required")
 	case c.Limits.BodyBytes < 0 || c.Limits.Streams < 0 || c.Limits.StallTime < 0:
@@ -53,7 +58,7 @@ func (c Config) Check() error {
 type Server struct {
 	config  Config
 	node    *actors.Node
-	streams atomic.Int64
+	streams *atomic.Int64
 }
 
 // New checks a configuration and fills in its defaults.
@@ -65,8 +70,15 @@ func New(node *actors.Node, config Config) (*Server, error) {
 	config.Limits.Streams = cmp.Or(config.Limits.Streams, 4096)
 	config.Limits.StallTime = cmp.Or(config.Limits.StallTime, 30*time.Second)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	return &Server{config: config, node: node}, nil
+	server := &Server{config: config, node: node, streams: &atomic.Int64{}}
+	if other, ok := config.SharesStreams.(Handler); ok {
+		server.streams = other.Server().streams
+	}
+	return server, nil
 }
+
+// Handler is a front end that another can share its count of streams with.
+type Handler interface{ Server() *Server }
 
 // Streams returns how many event streams and waits are open.
 func (s *Server) Streams() int64 { return s.streams.Load() }
@@ -80,7 +92,7 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request, serve func(*Excha
 	if !trace.SpanContextFromContext(ctx).IsValid() { // or else the host's middleware has done this
 		ctx = propagation.TraceContext{}.Extract(ctx, propagation.HeaderCarrier(r.Header))
 	}
-	x := &Exchange{config: &s.config, node: s.node, streams: &s.streams, w: newPeer(w, r, s.config.Limits), r: r, ctx: link.FromOutside(ctx)}
+	x := &Exchange{config: &s.config, node: s.node, streams: s.streams, w: newPeer(w, r, s.config.Limits), r: r, ctx: link.FromOutside(ctx)}
 	x.body.exchange = x
 	defer x.body.release()
 	header := w.Header()
