@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/quire/quire/actors/internal/host"
+	"github.com/quire/quire/actors/internal/ledger"
 	"github.com/quire/quire/actors/internal/prompt"
 	"github.com/quire/quire/actors/internal/turn"
 	"github.com/quire/quire/door"
@@ -72,7 +73,7 @@ func (c *catalog) addAgent(config Agent) error {
 	if err != nil {
 		return err
 	}
-	prompts := &agentPrompts{models: c.Models, system: config.System, tools: tools}
+	prompts := &agentPrompts{models: c.Models, system: config.System, systemSource: ledger.NewSource([]byte(config.System)), tools: tools}
 	agent.Prompts, agent.Offered = prompts, c.offered
 	// Its own models are checked now. An offered one is checked when a session asks for it.
 	for _, own := range append([]door.Model{config.Model}, config.Fallbacks...) {
@@ -125,7 +126,7 @@ func (c *catalog) addModel(config door.Model) (*turn.Model, error) {
 	config = shared.Adapter.Model()
 	model := &turn.Model{
 		Name: config.String(), Encoder: shared.Adapter.Encoder(), Window: config.ContextWindow,
-		Address: shared.Address, Priced: config.Prices != door.Prices{},
+		Address: shared.Address, Priced: config.Prices != door.Prices{}, Recipe: ledger.NewSource(shared.Adapter.Recipe()),
 	}
 	c.Models[model] = shared
 	return model, nil
@@ -135,8 +136,9 @@ func (c *catalog) addModel(config door.Model) (*turn.Model, error) {
 type agentPrompts struct {
 	models map[*turn.Model]*prompt.Model
 	// added is what the host has added to the system prompt, for one turn.
-	system, added string
-	tools         *prompt.ToolSet
+	system, added             string
+	tools                     *prompt.ToolSet
+	systemSource, setupSource ledger.Source
 }
 
 // Check implements [turn.Prompts].
@@ -148,6 +150,14 @@ func (p *agentPrompts) Check(model *turn.Model) error {
 // Prompt implements [turn.Prompts].
 func (p *agentPrompts) Prompt(model *turn.Model, system, instructions string) (turn.Prompt, error) {
 	return p.models[model].Prompt(prompt.Text{Base: cmp.Or(system, p.system), Added: p.added, Rows: instructions}, p.tools)
+}
+
+// Sources implements [turn.Prompts].
+func (p *agentPrompts) Sources(model *turn.Model) ledger.Sources {
+	sources := ledger.Sources{ledger.SystemSource: p.systemSource, ledger.SetupSource: p.setupSource, ledger.ModelSource: model.Recipe}
+	tools := &sources[ledger.ToolsSource]
+	tools.Content, tools.Digest = p.tools.Definitions(p.models[model])
+	return sources
 }
 
 // checkReach checks the agents that an agent's tools name.

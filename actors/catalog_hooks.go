@@ -44,6 +44,20 @@ func (c *catalog) addHooks(config Config) {
 	}
 }
 
+// source returns what the log keeps of a setup.
+func (s Setup) source() ledger.Source {
+	if s.Instructions == "" && s.Model == "" && len(s.Tools) == 0 {
+		return ledger.Source{}
+	}
+	added := ledger.Additions{Instructions: s.Instructions, Model: s.Model}
+	for _, tool := range s.Tools {
+		added.Tools = append(added.Tools, tool.Name)
+	}
+	slices.Sort(added.Tools)
+	encoded, _ := messages.AppendCBOR(nil, added) // its size has been checked
+	return ledger.NewSource(encoded)
+}
+
 // withDeclared adds a session's own tools to a list, which may be the host's and so is not written to.
 func withDeclared(tools []Tool, declared []messages.ToolSpec) []Tool {
 	tools = slices.Clip(tools)
@@ -74,6 +88,7 @@ func (c *catalog) apply(setup Setup, plain *turn.Agent) (*turn.Agent, error) {
 	agent.Code, agent.Prompts = &code, &prompts
 	code.Key, code.KeyedModel = setup.Keys[door.Provider(model.Encoder.Profile.Origin.Provider)], model
 	prompts.added, agent.LeftOut = setup.Instructions, setup.LeftOut
+	prompts.setupSource = setup.source()
 	if setup.Model != "" {
 		agent.Imposed = model
 	}

@@ -33,6 +33,9 @@ type Arena struct {
 	ceiling int // zero for maxSize; tests lower it
 }
 
+// Reopen returns an arena that continues a view. It copies the log at its first append.
+func Reopen(v View) *Arena { return &Arena{log: v.Prefix(v.Len())} }
+
 // View returns the log as it is now.
 func (a *Arena) View() View {
 	return View{buf: slices.Clip(a.log.buf), records: slices.Clip(a.log.records), leaf: a.log.leaf}

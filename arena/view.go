@@ -35,6 +35,22 @@ func (v View) Size() int { return len(v.buf) }
 // Leaf returns the last row of the selected branch.
 func (v View) Leaf() ID { return v.leaf }
 
+// Prefix returns the log as it was when it had so many entries.
+func (v View) Prefix(length ID) View {
+	prefix := View{buf: v.buf[:v.end(length):v.end(length)], records: v.records[:length:length]}
+	for entry := length; entry > 0; entry-- {
+		switch r := v.At(entry); {
+		case r.Type.IsRow():
+			prefix.leaf = entry
+			return prefix
+		case r.Type == Select:
+			prefix.leaf = r.Ref
+			return prefix
+		}
+	}
+	return prefix
+}
+
 // At returns the record of an entry, which must exist.
 func (v View) At(id ID) Record { return v.records[id-1] }
 

@@ -10,7 +10,9 @@ package door
 
 import (
 	"fmt"
+	"hash/crc32"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -76,6 +78,8 @@ type Adapter struct {
 	profile  fold.Profile
 	endpoint endpoint
 	thinking thinking
+	// hasOwnAddress says that the model was given a BaseURL.
+	hasOwnAddress bool
 	// providerTools declares the tools that the provider is to run.
 	providerTools string
 
@@ -83,6 +87,7 @@ type Adapter struct {
 	userFiller, replyFiller fold.Segment
 
 	transport        http.RoundTripper
+	schemas          schemaCache
 	writers, parsers sync.Pool
 	eventReaders     sync.Pool
 	throttling       throttling
@@ -100,8 +105,9 @@ func newAdapter(model Model, d dialect) (*Adapter, error) {
 	if d.format == nil {
 		return nil, messages.ErrInvalid.Errorf("unknown provider %q: use one of %v", model.Provider, Providers())
 	}
+	hasOwnAddress := strings.TrimSpace(model.BaseURL) != ""
 	err := model.locate(d)
-	a := &Adapter{model: model.withDefaults(d), dialect: d, layout: d.format.layout(), transport: model.Transport}
+	a := &Adapter{model: model.withDefaults(d), dialect: d, layout: d.format.layout(), transport: model.Transport, hasOwnAddress: hasOwnAddress}
 	if err == nil {
 		err = a.model.validate(d)
 	}
@@ -147,6 +153,12 @@ func newAdapter(model Model, d dialect) (*Adapter, error) {
 // Model returns the model, with its defaults filled in.
 func (a *Adapter) Model() Model { return a.model.clone() }
 
+// Address returns the base URL without credentials or a query, which may be stored.
+func (a *Adapter) Address() string {
+	u, _ := url.Parse(a.model.BaseURL) // the endpoint was made of it
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
+}
+
 // String returns "provider/name".
 func (a *Adapter) String() string { return a.model.String() }
 
@@ -168,6 +180,7 @@ type System struct {
 	profile       fold.Profile
 	wire, closing string
 	text          string
+	sum           uint32 // of wire
 }
 
 // Tokens estimates the prompt's size.
@@ -180,6 +193,7 @@ func (a *Adapter) System(text string) System {
 	}
 	s := System{profile: a.profile, text: text}
 	s.wire, s.closing = a.dialect.format.system(&a.dialect, rawjson.Quote(text))
+	s.sum = crc32.Checksum([]byte(s.wire), castagnoli)
 	return s
 }
 

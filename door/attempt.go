@@ -69,7 +69,7 @@ func (t *attempt) post() (messages.Assistant, *callError) {
 	if err != nil {
 		return messages.Assistant{}, t.explain(err)
 	}
-	t.reply.LeftOut = sealed.leftOut
+	t.reply.LeftOut, t.reply.Stamp = sealed.leftOut, sealed.stamp
 	t.sentMedia = slices.ContainsFunc(sealed.body.splices, func(s splice) bool { return !s.isText() })
 
 	var cancel context.CancelFunc

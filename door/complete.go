@@ -77,6 +77,8 @@ type Reply struct {
 	Wasted messages.Usage
 	// LeftOut has the attachments that the last request only described.
 	LeftOut []messages.Omission
+	// Stamp is that of the last request.
+	Stamp Stamp
 	// Window is the model's context window in tokens, as its server states it, or
 	// zero if it does not. It is set with an error too, and a request that the
 	// server truncated is such an error. If the user gave [Model.ContextWindow],

@@ -36,6 +36,8 @@ type Tail struct {
 	// to send it. The attachment is described in text instead if Open is nil, or fails
 	// with [messages.ErrNotFound], [messages.ErrDamaged] or [messages.ErrRefusal]. Any other error fails the attempt.
 	Open func(blobID string) (io.ReadCloser, error)
+	// Like is the stamp of an earlier request that this one repeats, or zero.
+	Like Stamp
 }
 
 // Sealed is the body of one request, for one use. It holds the transcript's own
@@ -46,6 +48,7 @@ type Sealed struct {
 	body body
 	// leftOut has the attachments that the request only describes.
 	leftOut []messages.Omission
+	stamp   Stamp
 }
 
 // Len returns the body's exact length in bytes.
@@ -100,6 +103,7 @@ func Manufacture(a *Adapter, system System, transcript fold.Transcript, tail Tai
 	}
 	s.size += int64(len(bodyEnd))
 	b.left = s.size
+	s.stamp = Stamp{Digest: s.digestOf(system, tools), Without: uint32(o.without)}
 	return s, nil
 }
 

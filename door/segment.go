@@ -3,6 +3,7 @@ package door
 import (
 	"encoding/binary"
 	"encoding/json"
+	"hash/crc32"
 	"slices"
 	"unicode/utf8"
 
@@ -114,7 +115,7 @@ func (a *Adapter) write(span fold.Span) fold.Segment {
 		w.wire = append(w.wire, w.holes...)
 	}
 	both := string(w.wire)
-	segment := fold.Segment{Wire: both[:size], Notes: both[size:], Tokens: estimate(size) + w.mediaTokens}
+	segment := fold.Segment{Wire: both[:size], Notes: both[size:], Tokens: estimate(size) + w.mediaTokens, Sum: crc32.Checksum(w.wire[:size], castagnoli)}
 	if cap(w.wire) <= maxScratch {
 		*w = writer{adapter: a, wire: w.wire[:0], holes: w.holes[:0]}
 		a.writers.Put(w)

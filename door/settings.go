@@ -35,6 +35,9 @@ func (o options) namesTool() bool { return o.forcesTool() && o.choice != chooseR
 func (a *Adapter) options(tail Tail, tools Tools) (o options, prompted string, err error) {
 	d := &a.dialect
 	o.without = optionalFields(a.refused.Load())
+	if tail.Like.Digest != 0 {
+		o.without = optionalFields(tail.Like.Without)
+	}
 	if tail.ToolChoice != chooseNone || len(tools.names) > 0 || (tools.wire != "" && !d.providerTools.ignoreChoice) {
 		o.choice = tail.ToolChoice
 	}

@@ -3,8 +3,10 @@ package door
 import (
 	"encoding/json"
 	"errors"
+	"hash/crc32"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/quire/quire/door/internal/rawjson"
 	"github.com/quire/quire/door/internal/schema"
@@ -28,6 +30,7 @@ type Tools struct {
 	profile fold.Profile
 	// wire opens a request's list and has our tools. closing has the provider's, and ends the list.
 	wire, closing string
+	sum           uint32 // of wire
 	names         []string
 	leftOut       []messages.Omission
 	// renamed holds, by tool, the true names of the arguments that the model knows by others.
@@ -64,7 +67,7 @@ func (a *Adapter) Tools(tools []Tool) (Tools, error) {
 	list := Tools{profile: a.profile, renamed: map[string]map[string]string{}, held: map[string]*heldTool{}}
 	var wires []string
 	for _, tool := range tools {
-		parameters, err := schema.ForTool(tool.Schema, a.dialect.schemas)
+		parameters, err := a.schemas.forTool(tool.Schema, a.dialect.schemas)
 		if errors.Is(err, schema.ErrUnfit) {
 			list.leftOut = append(list.leftOut, messages.Omission{Kind: messages.OmittedTool, Name: tool.Name, Reason: err.Error()})
 			continue
@@ -97,6 +100,7 @@ func (a *Adapter) Tools(tools []Tool) (Tools, error) {
 	case a.providerTools != "":
 		list.wire, list.closing = opening, a.providerTools+"],"
 	}
+	list.sum = crc32.Checksum([]byte(list.wire), castagnoli)
 	return list, nil
 }
 
@@ -141,4 +145,34 @@ func checkNames(tools []Tool) error {
 		seen[tool.Name] = true
 	}
 	return nil
+}
+
+// schemaCache spares each tenant's own list the rewriting of the tools that many lists share.
+type schemaCache struct {
+	mu       sync.Mutex
+	bySchema map[string]schema.Tool
+	size     int
+}
+
+// maxCachedSchemas is in bytes. Past it the cache starts afresh.
+const maxCachedSchemas = 4 << 20
+
+func (c *schemaCache) forTool(text []byte, rules schema.Rules) (schema.Tool, error) {
+	c.mu.Lock()
+	known, isKnown := c.bySchema[string(text)]
+	c.mu.Unlock()
+	if isKnown {
+		return known, nil
+	}
+	fresh, err := schema.ForTool(text, rules)
+	if err != nil {
+		return fresh, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.bySchema == nil || c.size > maxCachedSchemas {
+		c.bySchema, c.size = map[string]schema.Tool{}, 0
+	}
+	c.bySchema[string(text)], c.size = fresh, c.size+len(text)+len(fresh.Schema)
+	return fresh, nil
 }

@@ -103,6 +103,8 @@ type Segment struct {
 	// Reply and Results say that the span is a reply, and that it ends with
 	// tool results. Stripped is the span's. The projection sets all three.
 	Reply, Results, Stripped bool
+	// Sum is a checksum of Wire.
+	Sum uint32
 	// Seam is nil unless the right bytes depend on the segment's neighbours.
 	Seam *Seam
 }

@@ -10,6 +10,7 @@ type Transcript struct {
 	tail    rendered   // the span that can still grow, if its Wire is not empty
 	size    int64
 	tokens  int
+	sum     uint64
 }
 
 // rendered is a segment and the key that it was made from.
@@ -38,6 +39,9 @@ func (t *Transcript) push(r rendered) {
 func (t *Transcript) count(r rendered) {
 	t.size += int64(len(r.Wire))
 	t.tokens += r.Tokens
+	if r.Wire != "" {
+		t.sum = (t.sum + uint64(r.Sum) + 1) * 0x9e3779b97f4a7c15 // odd, so that order counts and nothing is lost
+	}
 }
 
 // Profile returns the profile that the segments were encoded for.
@@ -66,6 +70,9 @@ func (t Transcript) Size() int64 { return t.size }
 
 // Tokens returns the sum of the segments' estimates.
 func (t Transcript) Tokens() int { return t.tokens }
+
+// Sum returns a checksum of the segments, in their order.
+func (t Transcript) Sum() uint64 { return t.sum }
 
 // Rows returns the first and last row of the span that a segment was made from.
 func (t Transcript) Rows(i int) (first, last arena.ID) {

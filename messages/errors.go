@@ -36,6 +36,7 @@ const (
 	ErrUnavailable ErrorKind = "unavailable"
 	ErrDamaged     ErrorKind = "damaged"     // the stored session cannot be read; nothing was changed
 	ErrTooNew      ErrorKind = "too_new"     // the stored session needs a newer Quire; nothing was changed
+	ErrGone        ErrorKind = "gone"        // the log does not hold what is needed to make a past request again
 	ErrUnsupported ErrorKind = "unsupported" // the node's store has no index, which this needs
 	ErrClosed      ErrorKind = "closed"      // the node has shut down
 )

@@ -28,12 +28,13 @@ const patience = time.Minute
 
 // Node is a node under test. Call its methods from the test's goroutine, unless they say otherwise.
 type Node struct {
-	t        testing.TB
-	config   actors.Config
-	clock    *clock
-	provider provider
-	store    *store
-	sessions map[string]*Session
+	t         testing.TB
+	config    actors.Config
+	clock     *clock
+	provider  provider
+	store     *store
+	sessions  map[string]*Session
+	realTools []string
 
 	mu      sync.Mutex
 	running *process

@@ -17,5 +17,6 @@ type (
 	HealthBody  = healthBody
 	Page        = page
 	Problem     = web.Problem
+	StepsBody   = stepsBody
 	TreeBody    = treeBody
 )

@@ -54,6 +54,31 @@ func (x *exchange) transcript() (err error) {
 	return x.lines(x.Transcript(page))
 }
 
+type stepsBody struct {
+	Steps []actors.Step `json:"steps"`
+}
+
+func steps(session *actors.Session, ctx context.Context) (stepsBody, error) {
+	steps, err := session.Steps(ctx)
+	return stepsBody{steps}, err
+}
+
+func (x *exchange) request() error {
+	session, err := x.Unfiltered()
+	if err != nil {
+		return err
+	}
+	if err := x.checkSingle("row"); err != nil {
+		return err
+	}
+	row := x.query.Get("row")
+	if row == "" {
+		return web.Errorf(messages.ErrInvalid, "give the id of a reply as the parameter row")
+	}
+	x.w.Header().Set("Content-Type", "application/json")
+	return session.WriteRequest(x.Context(), x.w, row)
+}
+
 func (x *exchange) archive() error {
 	session, err := x.Unfiltered()
 	if err != nil {

@@ -50,6 +50,9 @@ func routes() []route {
 		to(get, session+"/archive", Read, (*exchange).archive),
 		to(get, session+"/tree", Read, forOperators(tree)),
 		to(get, session+"/survey", Read, forOperators((*actors.Session).Survey)),
+		to(get, session+"/request", Read, (*exchange).request),
+		to(get, session+"/steps", Read, forOperators(steps)),
+		to(get, session+"/prompt", Read, forOperators((*actors.Session).Prompt)),
 		to(get, session+"/blobs/{blob}", Read, (*exchange).blob),
 
 		to(get, "/metrics", Metrics, (*exchange).serveMetrics),

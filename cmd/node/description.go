@@ -88,7 +88,7 @@ func (a *app) describe(ctx context.Context, status actors.Status) (*description,
 		if err := a.layFlagsOver(agent); err != nil {
 			return nil, err
 		}
-		if err := agent.findModels(ctx, remembered); err != nil {
+		if err := agent.findModels(ctx, remembered, !a.callsNoModel); err != nil {
 			return nil, err
 		}
 	}
@@ -157,10 +157,13 @@ func union(first, second reflect.Value) reflect.Value {
 	return all
 }
 
-// findModels gives the agent its models, with their keys.
-func (d *agentDescription) findModels(ctx context.Context, remembered actors.Status) error {
+// findModels gives the agent its models, with their keys if it needs them.
+func (d *agentDescription) findModels(ctx context.Context, remembered actors.Status, needsKeys bool) error {
 	var models []door.Model
 	for _, flags := range append([]*modelFlags{&d.modelFlags}, d.fallbacks...) {
+		if !needsKeys {
+			flags.key = "never-sent"
+		}
 		model, err := flags.model(ctx, remembered)
 		if err != nil {
 			return placed(flags.place, err)

@@ -37,6 +37,8 @@ type commandLine struct {
 	Serve    serveCommand    `cmd:"" help:"Serve the HTTP API and the inspector."`
 	Sessions sessionsCommand `cmd:"" help:"List the sessions, or those that match."`
 	Inspect  inspectCommand  `cmd:"" help:"Show a session's branches, and what fills its context."`
+	Request  requestCommand  `cmd:"" help:"Print the request behind a reply, byte for byte."`
+	Replay   replayCommand   `cmd:"" help:"Check that today's agents would send all sessions, or one, the same requests. Calls no model."`
 	Export   exportCommand   `cmd:"" help:"Print a session's transcript as JSON Lines."`
 	Import   importCommand   `cmd:"" help:"Add exported rows, or messages of OpenAI or the AI SDK, to a session."`
 	Fork     forkCommand     `cmd:"" help:"Start a new session from a row of this one."`
@@ -52,6 +54,8 @@ type app struct {
 	stdin          *os.File
 	stdout, stderr *screen
 	log            *slog.Logger
+	// callsNoModel spares a command the search for keys.
+	callsNoModel bool
 	// onInterrupt, while it is set, takes Ctrl-C, which otherwise ends the command's context.
 	onInterrupt atomic.Pointer[func()]
 }

@@ -22,6 +22,11 @@ type Draft struct {
 	isClosed bool
 }
 
+// NewDraft returns a draft that belongs to no session, and starts from a value.
+func NewDraft(value ledger.Value) *Draft {
+	return &Draft{borrow: func(context.Context) (ledger.Value, error) { return value, nil }}
+}
+
 // JSON returns the draft, or nothing if the tool has not begun one.
 func (d *Draft) JSON() string {
 	d.mu.Lock()

@@ -81,6 +81,8 @@ type Used struct {
 	// Digest is of the system text and the tool definitions, which take PromptTokens.
 	Digest       [8]byte `cbor:"5,keyasint"`
 	PromptTokens int     `cbor:"6,keyasint,omitempty"`
+	// Sources has the digests of the [Sources].
+	Sources [len(Sources{})]uint64 `cbor:"7,keyasint,omitzero"`
 }
 
 // Lessons is the content of a Learned entry: what answers and refusals have taught about the model in use.

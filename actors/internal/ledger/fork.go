@@ -21,7 +21,7 @@ func (l *Ledger) Fork(seed *Seed, source *State, content func(row arena.ID) ([]b
 
 	settings := Settings{Choice: source.Choice, Used: source.Settings.Used}
 	if settings != (Settings{}) {
-		l.UseSettings(settings, false)
+		l.UseSettings(settings, Sources{}, false)
 	}
 	// Withheld is left behind, as it may name the blobs of other branches.
 	lessons := Lessons{Calibration: source.Lessons.Calibration, Window: source.Lessons.Window}

@@ -83,11 +83,6 @@ func (l *Ledger) Configure(choice Choice, takeOver bool) {
 	put(l, arena.Kind{Type: arena.Configured}, configured{Choice: choice, TakesOver: takeOver})
 }
 
-// UseSettings records what requests are made with from now on, and whether that changes how they start.
-func (l *Ledger) UseSettings(settings Settings, rebinds bool) {
-	rewrite(l, arena.Kind{Type: arena.Settings, Flags: flagIf(arena.Rebinds, rebinds)}, settings)
-}
-
 // Learn replaces what is known of the model.
 func (l *Ledger) Learn(lessons Lessons) { rewrite(l, arena.Kind{Type: arena.Learned}, lessons) }
 

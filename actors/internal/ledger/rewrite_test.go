@@ -15,7 +15,7 @@ func TestANewerReleasesKeySurvivesARewrite(t *testing.T) {
 	for entry, rewriteIt := range map[arena.Type]func(*Ledger){
 		arena.Described: func(l *Ledger) { l.Describe(Description{Title: "new"}) },
 		arena.Learned:   func(l *Ledger) { l.Learn(Lessons{Window: 100}) },
-		arena.Settings:  func(l *Ledger) { l.UseSettings(Settings{Choice: Choice{Agent: "new"}}, false) },
+		arena.Settings:  func(l *Ledger) { l.UseSettings(Settings{Choice: Choice{Agent: "new"}}, Sources{}, false) },
 		arena.Assigned:  func(l *Ledger) { l.Assign(Assignment{Parent: "new"}) },
 	} {
 		empty, err := arena.Load(nil)

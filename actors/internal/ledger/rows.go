@@ -11,6 +11,10 @@ import (
 
 // replyExtras are the keys that the log adds to an Assistant row. They are high, to leave room for the row's own.
 type replyExtras struct {
+	// Digest and Without are the stamp of its request, and Between counts the entries from that request to the reply.
+	Digest  uint32   `cbor:"21,keyasint,omitempty"`
+	Without uint32   `cbor:"24,keyasint,omitempty"`
+	Between arena.ID `cbor:"19,keyasint,omitempty"`
 	// Estimate is what we took the request's tokens to be, which the reply's usage calibrates.
 	Estimate int `cbor:"22,keyasint,omitempty"`
 	// GivenIDs are the ids that imported calls came with, if any was replaced. Their results may come in a later import.
@@ -82,6 +86,8 @@ type Asking struct {
 	Estimate int
 	// Attempt names the HTTP attempt that streamed the reply, for subscribers' cursors.
 	Attempt uint32
+	// Digest and Without are the door's stamp of the request.
+	Digest, Without uint32
 }
 
 // AddReply adds a model's reply. If the reply cannot be stored, it says why, and nothing has changed.
@@ -95,7 +101,8 @@ func (l *Ledger) AddReply(reply messages.Assistant, asking Asking) error {
 	if reply.UsedProviderTools() {
 		asking.Estimate = 0 // the usage is that of several passes, and so calibrates nothing
 	}
-	_, err := l.appendReply(storedReply{reply, replyExtras{Estimate: asking.Estimate}}, links)
+	extras := replyExtras{Estimate: asking.Estimate, Digest: asking.Digest, Without: asking.Without, Between: l.Log().Len() - asking.After}
+	_, err := l.appendReply(storedReply{reply, extras}, links)
 	return err
 }
 

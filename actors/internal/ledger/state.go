@@ -60,6 +60,8 @@ type State struct {
 	hasBegun bool     // a turn of the session's own has begun
 	commands commandIndex
 	forkOf   string
+	// sources has the Settings entry that holds each source, by its digest.
+	sources map[uint64]arena.ID
 	// latest has the last entry of each type that is rewritten whole.
 	latest map[arena.Type]arena.ID
 }
@@ -189,16 +191,6 @@ func keepChoice(s *State, log arena.View, r arena.Record) error {
 	if content.TakesOver {
 		s.Turn.CalledUnder = content.Choice
 	}
-	return err
-}
-
-func keepSettings(s *State, log arena.View, r arena.Record) (err error) {
-	agentBefore := s.Settings.Agent
-	s.Settings, err = arena.Decode[Settings](log, r.ID)
-	if s.Turn != nil && s.Settings.Agent != agentBefore {
-		s.Turn.FirstValue = s.Value
-	}
-	s.Choice = s.Settings.Choice
 	return err
 }
 

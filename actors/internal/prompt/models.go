@@ -2,7 +2,6 @@ package prompt
 
 import (
 	"crypto/sha256"
-	"net/url"
 
 	"github.com/quire/quire/door"
 )
@@ -49,7 +48,7 @@ func (m *Models) Add(config door.Model) (*Model, error) {
 	if m.slots[at] == nil {
 		m.slots[at] = make(chan struct{}, m.CallsPerProvider)
 	}
-	return &Model{Adapter: adapter, Slots: m.slots[at], Address: withoutSecrets(at.baseURL)}, nil
+	return &Model{Adapter: adapter, Slots: m.slots[at], Address: adapter.Address()}, nil
 }
 
 // ShareRateLimits makes the models that are under one provider's limit wait together.
@@ -60,12 +59,4 @@ func (m *Models) Close() {
 	for _, adapter := range m.adapters {
 		adapter.Close()
 	}
-}
-
-func withoutSecrets(address string) string {
-	u, err := url.Parse(address)
-	if err != nil {
-		return ""
-	}
-	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
 }

@@ -73,6 +73,14 @@ func (s *ToolSet) For(model *Model) (door.Tools, error) {
 	return encoded.Tools, encoded.err
 }
 
+// Definitions returns the tools' CBOR, and a digest of it.
+func (s *ToolSet) Definitions(model *Model) (encoded []byte, digest uint64) {
+	if len(s.tools) == 0 {
+		return nil, 0
+	}
+	return s.encode(model).definitions, binary.BigEndian.Uint64(s.id[:])
+}
+
 func (s *ToolSet) encode(model *Model) *encodedTools {
 	if known, ok := s.encoded.Load(model); ok {
 		return known.(*encodedTools)

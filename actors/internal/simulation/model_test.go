@@ -26,6 +26,8 @@ type model struct {
 	failed   map[string]bool     // sessions whose last attempt was spoilt
 	previous map[string][]string // by session and model: the last request's messages
 	bodies   []string            // of the requests that were answered
+	// received has the body of every attempt, by its session.
+	received map[string][]string
 }
 
 const (
@@ -57,6 +59,7 @@ func (m *model) answer(r doortest.Request) doortest.Reply {
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.received[session] = append(m.received[session], string(r.Body))
 	if m.failed[session] = !m.failed[session] && m.weather != calm && m.faults.IntN(8) == 0; m.failed[session] {
 		faults := []doortest.Fault{doortest.HTTPError(doortest.Overloaded), doortest.HTTPError(doortest.RateLimit), doortest.Cut(20)}
 		if m.weather == wild {

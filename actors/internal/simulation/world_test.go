@@ -57,7 +57,7 @@ func simulate(t *testing.T, seed uint64, weather weather, store persistence.Stor
 	w := &world{
 		t: t, ctx: ctx, weather: weather, choices: rand.New(rand.NewPCG(seed, 0)), faults: rand.New(rand.NewPCG(seed, 1)),
 		holding: make(chan chan struct{}), sessions: []string{"s"}, acked: map[string][]string{},
-		model: &model{t: t, seed: seed, weather: weather, faults: rand.New(rand.NewPCG(seed, 2)), failed: map[string]bool{}, previous: map[string][]string{}},
+		model: &model{t: t, seed: seed, weather: weather, faults: rand.New(rand.NewPCG(seed, 2)), failed: map[string]bool{}, previous: map[string][]string{}, received: map[string][]string{}},
 	}
 	transport := naming{&http.Transport{}}
 	t.Cleanup(transport.CloseIdleConnections)
@@ -76,6 +76,7 @@ func simulate(t *testing.T, seed uint64, weather weather, store persistence.Stor
 	}))
 	w.work()
 	w.checkPromises()
+	w.checkPast()
 	return w
 }
 

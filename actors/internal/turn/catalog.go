@@ -67,6 +67,8 @@ type Prompts interface {
 	// Prompt returns what precedes the history. The session's own system prompt, if it
 	// has one, replaces the agent's, and the instructions of its System rows follow.
 	Prompt(model *Model, system, instructions string) (Prompt, error)
+	// Sources returns what the log must keep to make the model's requests again.
+	Sources(model *Model) ledger.Sources
 }
 
 // Model is a model that sessions can use.
@@ -77,6 +79,8 @@ type Model struct {
 	Window  int
 	// Address is the base URL without its secrets.
 	Address string
+	// Recipe is what the log keeps of its settings.
+	Recipe ledger.Source
 	// Priced says that the cost of a call is known.
 	Priced bool
 }

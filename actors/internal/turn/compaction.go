@@ -29,16 +29,19 @@ func (m *Machine) considerCompaction(next material) {
 		return
 	}
 	calibration := m.state.Lessons.Calibration
-	worthwhile := calibration.Part(plan.Fresh) >= m.state.Window()/10
 	switch {
 	case required && !m.canHelp(plan):
 		m.giveUpCompaction(messages.ErrConflict.Errorf(
 			"there is nothing to compact: the context holds only the prompt (about %d tokens), a summary, pinned rows and the newest input",
 			calibration.Whole(promptTokens(next.prompt))))
-	case required || worthwhile:
+	case required || m.isWorthwhile(plan):
 		m.summary = &summary{plan: plan}
 		m.emit(Notice{messages.Event{Kind: messages.EventCompacting}})
 	}
+}
+
+func (m *Machine) isWorthwhile(plan fold.Plan) bool {
+	return m.state.Lessons.Calibration.Part(plan.Fresh) >= m.state.Window()/10
 }
 
 // shouldCompact reports whether to compact although no one has asked and no provider has refused.

@@ -85,6 +85,10 @@ func (prompts) Check(model *turn.Model) error {
 	return nil
 }
 
+func (p prompts) Sources(*turn.Model) ledger.Sources {
+	return ledger.Sources{ledger.SystemSource: ledger.NewSource([]byte(p))}
+}
+
 func (p prompts) Prompt(_ *turn.Model, system, instructions string) (turn.Prompt, error) {
 	return adapter.Prompt(prompt.Text{Base: cmp.Or(system, string(p)), Rows: instructions}, noTools)
 }

@@ -23,6 +23,11 @@ type request struct {
 	aborted    bool
 }
 
+func (r *request) asking(done ModelDone) ledger.Asking {
+	stamp := done.Reply.Stamp
+	return ledger.Asking{After: r.after, Estimate: r.estimate, Attempt: done.Attempt, Digest: stamp.Digest, Without: stamp.Without}
+}
+
 // requestCache holds what is kept between requests only so that it is not encoded again.
 type requestCache struct {
 	memo    *fold.Memo
@@ -76,17 +81,22 @@ func (m *Machine) askModel() {
 }
 
 func (m *Machine) askForReply(next material) {
+	call := m.callForReply(next)
+	if turn := m.state.Turn; turn.Spent.Steps == 0 && call.Tail.ToolChoice != turn.Request.ToolChoice && m.prepares() {
+		m.fail(next.agent.refuseChoice(turn.Request.ToolChoice))
+		return
+	}
+	m.send(next, call)
+}
+
+func (m *Machine) callForReply(next material) door.Call {
 	turn := m.state.Turn
 	tail := door.Tail{Schema: turn.Request.Schema}
 	// Forcing a call at every step would never let the turn end, and a hand-off may have taken the tool away.
-	switch choice := turn.Request.ToolChoice; {
-	case choice == "none" || (turn.Spent.Steps == 0 && next.agent.allows(choice)):
+	if choice := turn.Request.ToolChoice; choice == "none" || (turn.Spent.Steps == 0 && next.agent.allows(choice)) {
 		tail.ToolChoice = choice
-	case turn.Spent.Steps == 0 && m.prepares():
-		m.fail(next.agent.refuseChoice(choice))
-		return
 	}
-	m.send(next, door.Call{System: next.prompt.System(), Tools: next.prompt.Tools(), Transcript: next.transcript, Tail: tail})
+	return door.Call{System: next.prompt.System(), Tools: next.prompt.Tools(), Transcript: next.transcript, Tail: tail}
 }
 
 func (m *Machine) send(next material, call door.Call) {
@@ -116,8 +126,22 @@ func (m *Machine) abortRequest() {
 	}
 }
 
-// gather projects the context, having recorded any change to what precedes it.
+// gather returns what the next request is made of, having recorded any change to what precedes its history.
 func (m *Machine) gather() (next material, err error) {
+	if next, err = m.compose(); err != nil {
+		return next, err
+	}
+	sources := next.agent.Prompts.Sources(next.model)
+	if settings := m.settingsOf(next, &sources); settings != m.state.Settings || settings.Choice != m.state.Choice || !m.state.HoldsSources() {
+		m.useSettings(settings, sources)
+		m.warnAboutPrompt(next)
+		return m.compose() // under what has just been recorded, as it will be for whoever makes the request again
+	}
+	return next, nil
+}
+
+// compose records nothing.
+func (m *Machine) compose() (next material, err error) {
 	agent, chosen, refusal := m.choose()
 	if refusal := cmp.Or(refusal, m.checkRoom(0)); refusal != nil {
 		return next, refusal
@@ -131,14 +155,7 @@ func (m *Machine) gather() (next material, err error) {
 	if next.prompt, err = m.promptFor(next.agent, next.model); err != nil {
 		return next, err
 	}
-	if next.prompt, err = m.withReveals(next); err != nil {
-		return next, err
-	}
-	if settings := m.settingsOf(next); settings != m.state.Settings || settings.Choice != m.state.Choice {
-		m.useSettings(settings)
-		m.warnAboutPrompt(next)
-		next.transcript, err = m.project(next.model)
-	}
+	next.prompt, err = m.withReveals(next)
 	return next, err
 }
 
@@ -167,22 +184,22 @@ func (m *Machine) promptFor(agent *Agent, model *Model) (Prompt, error) {
 	return prompt, err
 }
 
-func (m *Machine) settingsOf(next material) ledger.Settings {
+func (m *Machine) settingsOf(next material, sources *ledger.Sources) ledger.Settings {
 	profile := next.model.Encoder.Profile
 	settings := ledger.Settings{Choice: m.state.Choice, Used: ledger.Used{
 		Origin: profile.Origin, Format: profile.Format, BaseURL: next.model.Address, Window: next.model.Window,
-		Digest: next.prompt.Digest(), PromptTokens: promptTokens(next.prompt),
+		Digest: next.prompt.Digest(), PromptTokens: promptTokens(next.prompt), Sources: sources.Digests(),
 	}}
 	settings.Agent = next.agent.Name
 	return settings
 }
 
 // useSettings records settings that differ from the log's, and forgets what was learned of another model.
-func (m *Machine) useSettings(settings ledger.Settings) {
+func (m *Machine) useSettings(settings ledger.Settings, sources ledger.Sources) {
 	was, now := m.state.Settings.Used, settings.Used
 	sameModel := was.Origin == now.Origin
 	rebinds := was.Digest != now.Digest || (sameModel && was.Format != now.Format)
-	m.ledger.UseSettings(settings, rebinds)
+	m.ledger.UseSettings(settings, sources, rebinds)
 
 	switch {
 	case !sameModel:
@@ -240,8 +257,7 @@ func (done ModelDone) applyTo(m *Machine) {
 
 func (m *Machine) takeReply(answered *request, done ModelDone) {
 	m.ledger.LeaveOut(done.Reply.LeftOut)
-	asking := ledger.Asking{After: answered.after, Estimate: answered.estimate, Attempt: done.Attempt}
-	if err := m.ledger.AddReply(done.Reply.Message, asking); err != nil {
+	if err := m.ledger.AddReply(done.Reply.Message, answered.asking(done)); err != nil {
 		m.ledger.Spend(done.Reply.Message.Usage)
 		m.fail(err)
 	}
@@ -253,5 +269,5 @@ func (m *Machine) keepShown(aborted *request, done ModelDone) {
 		return
 	}
 	row := messages.Assistant{Content: done.Shown.Content, Reasoning: done.Shown.Reasoning, Origin: done.Origin, Stop: messages.StopCancelled}
-	m.ledger.Check(m.ledger.AddReply(row, ledger.Asking{After: aborted.after, Attempt: done.Attempt}))
+	m.ledger.Check(m.ledger.AddReply(row, aborted.asking(done)))
 }

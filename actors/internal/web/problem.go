@@ -34,6 +34,7 @@ var statusOf = map[messages.ErrorKind]int{
 	messages.ErrBudget:      http.StatusConflict,
 	messages.ErrTooLarge:    http.StatusRequestEntityTooLarge,
 	messages.ErrBlocked:     http.StatusUnprocessableEntity,
+	messages.ErrGone:        http.StatusGone,
 	errRange:                http.StatusRequestedRangeNotSatisfiable,
 	messages.ErrFull:        http.StatusTooManyRequests,
 	messages.ErrRateLimit:   http.StatusTooManyRequests,

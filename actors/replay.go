@@ -1,0 +1,101 @@
+package actors
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/quire/quire/actors/internal/host"
+	"github.com/quire/quire/actors/internal/ledger"
+	"github.com/quire/quire/actors/internal/past"
+	"github.com/quire/quire/actors/internal/turn"
+	"github.com/quire/quire/arena"
+	"github.com/quire/quire/door"
+	"github.com/quire/quire/messages"
+)
+
+// ReplayOptions changes what a session is replayed against. The zero value changes nothing.
+type ReplayOptions struct {
+	// Prepare calls the node's [Config].Prepare for each turn, instead of using what it decided at the time.
+	Prepare bool
+	// Agent, Model and System, if they are set, replace the session's own at every step, as in a [messages.Configure].
+	Agent, Model, System *string
+}
+
+// Replay is how today's agents would have made a session's requests.
+type Replay struct {
+	Session string `json:"session"`
+	// Steps counts them all. Skipped counts those of format 1, which kept too little to compare.
+	Steps   int `json:"steps"`
+	Skipped int `json:"skipped,omitempty"`
+	// Difference is the first, and nil if every request would be the same.
+	Difference *Difference `json:"difference,omitempty"`
+	// CacheLoss says why the session's next request would miss its provider's prompt cache, if it would.
+	CacheLoss string `json:"cacheLoss,omitempty"`
+}
+
+// Difference is a step whose request would not be the same.
+type Difference struct {
+	// Step counts from 1, and Row is its reply.
+	Step int    `json:"step"`
+	Row  string `json:"row"`
+	Text string `json:"text"`
+}
+
+// String returns the difference on one line.
+func (d Difference) String() string {
+	return fmt.Sprintf("step %d (row %s): %s", d.Step, d.Row, d.Text)
+}
+
+// Replay makes each of the session's requests again under the node's agents, over the stored replies and results, and
+// compares it with what was sent. It calls no model and no tool, and writes nothing, so the node may be read-only.
+func (s *Session) Replay(ctx context.Context, options ReplayOptions) (Replay, error) {
+	c := s.node.catalog
+	today := past.Today{
+		Catalog: &c.Turn, Choose: options.choose,
+		Adapter: func(model *turn.Model) *door.Adapter { return c.Models[model].Adapter },
+		Prepare: func(plain *turn.Agent, stored past.Turn) (*turn.Agent, error) {
+			if !options.Prepare {
+				return c.applyStored(plain, stored)
+			}
+			invocation := host.Invocation{Session: s.id, Subject: stored.Subject}
+			return c.Prepare(host.WithInvocation(context.WithValue(ctx, nodeKey{}, s.node), invocation), plain, stored.Declared)
+		},
+	}
+	return view(ctx, s, func(log arena.View) (Replay, error) {
+		outcome, err := s.past(ctx, log).Replay(ctx, today)
+		replay := Replay{Session: s.id, Steps: outcome.Steps, Skipped: outcome.Skipped, CacheLoss: outcome.CacheLoss}
+		if outcome.Difference != "" {
+			replay.Difference = &Difference{Step: outcome.Number, Row: outcome.Row, Text: outcome.Difference}
+		}
+		return replay, err
+	})
+}
+
+func (o ReplayOptions) choose(stored ledger.Choice) ledger.Choice {
+	for field, given := range map[*string]*string{&stored.Agent: o.Agent, &stored.Model: o.Model, &stored.System: o.System} {
+		if given != nil {
+			*field = *given
+		}
+	}
+	return stored
+}
+
+// applyStored gives an agent the setup that the log has, with tools that are never run.
+func (c *catalog) applyStored(plain *turn.Agent, stored past.Turn) (*turn.Agent, error) {
+	setup := Setup{Instructions: stored.Added.Instructions, Model: stored.Added.Model}
+	for _, tool := range stored.Tools {
+		if slices.Contains(stored.Added.Tools, tool.Name) {
+			isSubtask := tool.Name == ledger.OpenSubtask || tool.Name == ledger.CloseSubtask
+			setup.Tools = append(setup.Tools, Tool{
+				Name: tool.Name, Description: tool.Description, Schema: tool.Schema, HeldBack: tool.HeldBack,
+				SkipValidation: true, Deferred: !isSubtask, isSubtask: isSubtask, AlwaysOffered: !tool.HeldBack,
+			})
+		}
+	}
+	agent, err := c.apply(setup, plain)
+	if err != nil {
+		return nil, messages.ErrInvalid.Errorf("the turn's stored setup cannot be used: %v", err)
+	}
+	return agent, nil
+}

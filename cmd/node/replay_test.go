@@ -1,0 +1,48 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/quire/quire/actors"
+	"github.com/quire/quire/messages"
+)
+
+func TestRequestPrintsWhatTheProviderReceived(t *testing.T) {
+	sh := newShell(t)
+	provider := sh.provider(obedient)
+	sh.ok("run", `call stamp {"letter":"é"}`, "--session", "s", "--mcp", sh.stamps(), "--system", "Be brief.")
+	sent := provider.Requests()
+	rows := sh.rows("s")
+	if got := sh.ok("request", "--session", "s", "--at", rows[1].(messages.Assistant).ID); got != string(sent[0].Body) {
+		t.Errorf("the first is %s, but was %s", got, sent[0].Body)
+	}
+	if got := sh.ok("request", "--session", "s"); got != string(sent[1].Body) {
+		t.Errorf("the newest is %s, but was %s", got, sent[1].Body)
+	}
+	sh.fails(1, "only a reply has a request", "request", "--session", "s", "--at", rows[0].(messages.User).ID)
+}
+
+func TestReplayFindsWhatTodaysFlagsWouldChange(t *testing.T) {
+	sh := newShell(t)
+	provider := sh.provider(obedient)
+	sh.ok("run", `call stamp {"letter":"a"}`, "--session", "one", "--mcp", sh.stamps(), "--system", "Be brief.")
+	sh.ok("run", "hello", "--session", "two", "--mcp", sh.stamps(), "--temperature", "1")
+	calls := len(provider.Requests())
+
+	wantText(t, sh.ok("replay", "--session", "one", "--mcp", sh.stamps()), "one: the same, 2 steps")
+	changed := sh.run("replay", "--session", "one", "--mcp", sh.stamps(), "--system", "Be kind.")
+	wantText(t, changed.stdout, "step 1", "Be kind.", "would lose its prompt cache")
+	if bare := sh.run("replay", "--session", "one"); changed.code != 1 || bare.code != 1 || !strings.Contains(bare.stdout, "tool") {
+		t.Errorf("with another prompt: %+v; with no tools: %+v", changed, bare)
+	}
+
+	all := sh.run("replay", "--mcp", sh.stamps(), "--json")
+	found := decodeLines[actors.Replay](t, all.stdout)
+	if all.code != 1 || len(found) != 2 || found[0].Difference != nil || found[1].Difference == nil {
+		t.Errorf("all: %+v", all)
+	}
+	if len(provider.Requests()) != calls || sh.stamped() != "a" {
+		t.Errorf("a replay made %d calls, and the stamps are %q", len(provider.Requests())-calls, sh.stamped())
+	}
+}
