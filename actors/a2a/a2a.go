@@ -43,10 +43,7 @@ func New(node *actors.Node, config httpapi.Config, card Card) (http.Handler, err
 	if err := cmp.Or(config.Check(), card.Check()); err != nil {
 		return nil, fmt.Errorf("a2a: %w", err)
 	}
-	if config.Permit == nil {
-		config.Permit = func(*http.Request, httpapi.Access) (httpapi.Grant, error) { return httpapi.Grant{}, nil }
-	}
-	server, err := web.New(node, web.Config(config))
+	server, err := web.New(node, web.Config(config).ForEndUsers())
 	if err != nil {
 		return nil, fmt.Errorf("a2a: %w", err)
 	}

@@ -42,9 +42,10 @@ func serveShop(orders string) {
 }
 
 // shopkeeper is [obedient], but for these:
-//   - "fail" is refused.
+//   - "fail" is refused, and "ramble" reaches the limit on output.
 //   - "stall TOPIC" gets half an answer. Asked again, as after a restart, it gets a whole one in other
 //     words, which waits in the middle for a release if the topic ends in "wait".
+//   - "dawdle" gets an answer that waits in the middle for a release.
 //   - "stumble" gets an answer that fails after a release, and then another.
 func shopkeeper(release <-chan struct{}) doortest.Script {
 	var asked sync.Map
@@ -69,6 +70,10 @@ func shopkeeper(release <-chan struct{}) doortest.Script {
 			return doortest.Reply{Reasoning: "Second thoughts.", Text: "Upright."}
 		case text == "stumble":
 			return doortest.Reply{Reasoning: "Hm.", Text: "Falling over", Chunk: len("Falling"), Pace: waitAt(2), Fault: doortest.StreamError(doortest.Overloaded, 3)}
+		case text == "dawdle":
+			return doortest.Reply{Text: "One moment.", Chunk: len("One"), Pace: waitAt(1)}
+		case text == "ramble":
+			return doortest.Reply{Text: "And so on", Stop: doortest.Length}
 		case !stalls:
 			return obedient(r)
 		case !isAgain:

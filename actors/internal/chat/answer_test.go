@@ -63,6 +63,13 @@ func TestAnAnswerThatTheNodeBreaksOffEndsInAnError(t *testing.T) {
 	})
 }
 
+func TestAToolsProgressIsPassedOn(t *testing.T) {
+	eachProtocol(t, func(t *testing.T, s *site) {
+		s.sayUntil("1", "call report {}", `"text":"Half done","done":1,"total":2`)
+		s.call(204, "POST /chat/s/cancel", "")
+	})
+}
+
 func TestAUserIsToldOfAFileThatTheModelDidNotGet(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, s *site) {
 		has(t, s.post(200, fmt.Sprintf(s.body, "s", fmt.Sprintf(s.file, "data:;base64,AAEC"), "")), "left-out", "a.bin")

@@ -40,10 +40,7 @@ func New(node *actors.Node, config web.Config, routes ...Route) (http.Handler, e
 	if err := config.Check(); err != nil {
 		return nil, err
 	}
-	if config.Permit == nil { // whoever holds the token, what is sent ends up on a user's screen
-		config.Permit = func(*http.Request, web.Access) (web.Grant, error) { return web.Grant{}, nil }
-	}
-	server, err := web.New(node, config)
+	server, err := web.New(node, config.ForEndUsers())
 	if err != nil {
 		return nil, err
 	}

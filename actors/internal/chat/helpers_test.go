@@ -86,10 +86,15 @@ func newSite(t *testing.T, p protocol) *site {
 	count := actors.NewTool("count", "Count.", func(ctx context.Context, _ struct{}) (string, error) {
 		return `{"__proto__":1}`, actors.UpdateState(ctx, nil, func(state *struct{ Count int }) error { state.Count++; return nil })
 	})
+	report := actors.NewTool("report", "Report until cancelled.", func(ctx context.Context, _ struct{}) (string, error) {
+		actors.InvocationOf(ctx).Output.Progress("Half done", 1, 2)
+		<-ctx.Done()
+		return "", ctx.Err()
+	})
 	s.kit = actortest.Start(t, actors.Agent{
 		System: "The secret prompt.",
 		Tools: []actors.Tool{
-			pay, count, {Name: "locate", Description: "Locate.", Deferred: true}, actors.Subagent{Name: "ask", Description: "Ask."}.Tool(),
+			pay, count, report, {Name: "locate", Description: "Locate.", Deferred: true}, actors.Subagent{Name: "ask", Description: "Ask."}.Tool(),
 		},
 		NeedsApproval: func(call messages.ToolCall) bool { return call.Name == "pay" },
 		GuardInput: func(_ context.Context, text string) (string, error) {
@@ -182,11 +187,13 @@ func (s *site) text(id, text, keys string) string {
 func (s *site) say(id, text string) string { s.t.Helper(); return s.post(200, s.text(id, text, "")) }
 
 // stall starts a turn that never ends, and returns its answer once that has begun.
-func (s *site) stall(id string) io.ReadCloser {
-	response := s.begin("POST /chat", s.text(id, "stall", ""))
+func (s *site) stall(id string) io.ReadCloser { return s.sayUntil(id, "stall", "Half") }
+
+func (s *site) sayUntil(id, text, awaited string) io.ReadCloser {
+	response := s.begin("POST /chat", s.text(id, text, ""))
 	s.t.Cleanup(func() { _ = response.Body.Close() })
 	for lines := bufio.NewScanner(response.Body); lines.Scan(); {
-		if strings.Contains(lines.Text(), "Half") {
+		if strings.Contains(lines.Text(), awaited) {
 			return response.Body
 		}
 	}

@@ -54,6 +54,15 @@ func (c Config) Check() error {
 	return c.checkGuards()
 }
 
+// ForEndUsers makes every caller an end user, unless the host has a Permit hook to say otherwise. That suits
+// a protocol whose answers are passed on to others, whoever holds the token. The result passes for having a hook, so check c first.
+func (c Config) ForEndUsers() Config {
+	if c.Permit == nil {
+		c.Permit = func(*http.Request, Access) (Grant, error) { return Grant{}, nil }
+	}
+	return c
+}
+
 // Server is what the requests of a handler share.
 type Server struct {
 	config  Config

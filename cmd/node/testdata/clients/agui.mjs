@@ -125,5 +125,16 @@ await page.say('late');
 await page.go();
 await page.matchesTheLog();
 
+// What the host adds: a cited reply, and a message that steers a turn.
+await server.command('host/import', [{ $kind: 'assistant', id: 'cited', content: 'So they say.', citations: [{ url: 'https://example.com/tea' }] }]);
+page = new Page('host');
+await page.go();
+assert.equal(page.messages[0].metadata.citations[0].url, 'https://example.com/tea');
+const notices = [];
+page.subscribe({ onCustomEvent: ({ event }) => void notices.push(event.name) });
+await page.say('dawdle', { at: { One: () => server.command('host/steer', { text: 'ramble' }).then(server.release) } });
+assert.deepEqual(page.messages.map(message => message.content), ['So they say.', 'dawdle', 'One moment.', 'ramble', 'And so on']);
+assert.deepEqual(notices, ['cut-short']);
+
 assert.deepEqual(warnings, []);
 server.done();

@@ -143,4 +143,17 @@ await page.sendMessage({ text: 'call order {"item":"rum"}' });
 await page.sendMessage({ text: 'never mind' });
 assert.equal(page.text, 'heard: never mind');
 
+// What the host adds: a cited reply, and a message that steers a turn.
+await server.command('host/import', [{ $kind: 'assistant', id: 'cited', content: 'So they say.', citations: [{ url: 'https://example.com/tea' }] }]);
+page = new Page('host', await history('host'));
+await page.matchesTheLog();
+assert.equal(page.lastMessage.parts.at(-1).type, 'source-url');
+sent = page.sendMessage({ text: 'dawdle' });
+await page.until(() => page.text === 'One');
+await server.command('host/steer', { text: 'ramble' });
+await server.release();
+await sent;
+assert.ifError(page.error);
+assert.deepEqual(page.lastMessage.parts.map(part => part.text ?? part.type), ['step-start', 'One moment.', 'steering-message', 'step-start', 'And so on']);
+
 server.done();

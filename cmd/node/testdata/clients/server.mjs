@@ -16,6 +16,12 @@ export const server = {
     server.url = await nextAddress();
   },
 
+  // command posts to a route of Quire's own API.
+  async command(path, body) {
+    const response = await fetch(`${server.url}/v1/sessions/${path}`, { method: 'POST', headers: server.headers, body: JSON.stringify(body) });
+    if (!response.ok) throw new Error(await response.text());
+  },
+
   // release lets the model go on with an answer that waits.
   async release() {
     console.log('release');
