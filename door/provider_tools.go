@@ -39,7 +39,7 @@ var (
 	// These versions work with every Claude from 4 on, and call no other tool.
 	anthropicTools = providerTools{searchPrice: 10, takeNames: true, declarations: map[ProviderTool]string{
 		WebSearch:     `{"type":"web_search_20250305","name":"web_search"}`,
-		WebFetch:      `{"type":"web_fetch_20250910","name":"web_fetch","citations":{"enabled":true}}`,
+		WebFetch:      `{"type":"web_fetch_20250910","name":"web_fetch","citations":{"enabled":true},"max_content_tokens":100000}`,
 		CodeExecution: `{"type":"code_execution_20250825","name":"code_execution"}`,
 	}}
 	responsesTools = providerTools{searchPrice: 10, declarations: map[ProviderTool]string{

@@ -84,7 +84,7 @@ func (m *model) checkExtends(session string, r doortest.Request, reply doortest.
 		clear(m.previous)
 		return
 	}
-	key := session + " " + r.Model
+	key := fmt.Sprint(session, " ", r.Model, r.Tools) // a search may change the list, which starts the prefix afresh
 	if before := m.previous[key]; len(before) > len(sent) || !slices.Equal(before, sent[:len(before)]) {
 		m.t.Errorf("a request of %s does not extend the last:\n%.100q\n%.100q", key, before, sent)
 	}

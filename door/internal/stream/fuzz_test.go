@@ -80,6 +80,11 @@ func checkRow(t *testing.T, row messages.Assistant) {
 			t.Fatalf("call %q", call)
 		}
 	}
+	for _, c := range row.Citations {
+		if !utf8.ValidString(row.Content[c.Start:c.End]) {
+			t.Fatalf("citation %+v of %q", c, row.Content)
+		}
+	}
 	if u := row.Usage; min(u.Input, u.Output, u.CacheRead, u.CacheWrite, u.Reasoning) < 0 {
 		t.Fatalf("usage %+v", u)
 	}
@@ -108,6 +113,13 @@ func FuzzAnthropic(f *testing.F) {
 		`{"type":"content_block_delta","index":3,"delta":{"partial_json":"{\"x\":1}"}}`,
 		`{"type":"message_delta","delta":{"stop_reason":"tool_use"},"usage":{"output_tokens":12}}`,
 		`{"type":"message_stop"}`,
+	), sse(
+		`{"type":"content_block_start","index":0,"content_block":{"type":"server_tool_use","id":"s","name":"web_fetch","input":{}}}`,
+		`{"type":"content_block_delta","index":0,"delta":{"partial_json":"{\"url\":\"u\"}"}}`,
+		`{"type":"content_block_start","index":1,"content_block":{"type":"web_fetch_tool_result","content":{"url":"u","content":{"title":"T"}}}}`,
+		`{"type":"content_block_start","index":2,"content_block":{"type":"text","text":"é","citations":[{"document_title":"T"}]}}`,
+		`{"type":"content_block_delta","index":2,"delta":{"citation":{"url":"v"}}}`,
+		`{"type":"message_delta","delta":{"stop_reason":"pause_turn"}}`, `{"type":"message_stop"}`,
 	), sse(`{"type":"message_delta","delta":{"stop_reason":"refusal"}}`, `{"type":"message_stop"}`))
 }
 
@@ -132,6 +144,9 @@ func FuzzResponses(f *testing.F) {
 		`{"type":"response.function_call_arguments.delta","output_index":2,"item_id":"f","delta":"{"}`,
 		`{"type":"response.output_item.done","output_index":2,"item":{"type":"function_call","id":"f","call_id":"c","name":"add","arguments":"{}"}}`,
 		`{"type":"response.completed","response":{"usage":{"input_tokens":12}}}`,
+	), sse(
+		`{"type":"response.completed","response":{"output":[{"type":"web_search_call","action":{"query":"q"}},`+
+			`{"type":"message","content":[{"text":"é🦀","annotations":[{"url":"u","start_index":1,"end_index":9}]}]}]}}`,
 	), sse(`{"type":"response.refusal.delta","delta":"No."}`, `{"type":"response.incomplete","response":{"incomplete_details":{"reason":"max_output_tokens"}}}`))
 }
 
@@ -140,5 +155,8 @@ func FuzzGemini(f *testing.F) {
 		`{"candidates":[{"content":{"parts":[{"thought":true,"text":"hm"},{"text":"é\ud83e"}]}}]}`,
 		`{"candidates":[{"content":{"parts":[{"text":"\udd80"},{"functionCall":{"name":"add","args":{"x":1}},"thoughtSignature":"c2ln"}]}}]}`,
 		`{"candidates":[{"content":{"parts":[{"text":"","thoughtSignature":"eA=="}]},"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":12}}`,
+	), sse(
+		`{"candidates":[{"content":{"parts":[{"toolCall":{"toolType":"URL_CONTEXT"}},{"text":"é🦀"}]},"finishReason":"STOP","groundingMetadata":`+
+			`{"groundingChunks":[{"web":{"uri":"u"}}],"groundingSupports":[{"segment":{"startIndex":2,"text":"🦀"},"groundingChunkIndices":[0]}]}}]}`,
 	), sse(`{"promptFeedback":{"blockReason":"SAFETY"}}`))
 }

@@ -45,7 +45,6 @@ func (p *Parser) geminiGrounding(value []byte) {
 	all, more := &p.grounding, decoded[grounding](value)
 	all.Queries, all.Chunks = extended(all.Queries, more.Queries), extended(all.Chunks, more.Chunks)
 	all.Supports = append(all.Supports, more.Supports...)
-	p.searches = int64(len(slices.DeleteFunc(slices.Clone(all.Queries), func(query string) bool { return query == "" })))
 }
 
 // geminiFetches takes in an event's urlContextMetadata.
@@ -66,6 +65,12 @@ func extended[T comparable](old, more []T) []T {
 func (p *Parser) finishGemini() {
 	g := &p.grounding
 	if len(g.Queries)+len(g.Chunks)+len(g.fetches) == 0 {
+		return
+	}
+	g.Queries = slices.DeleteFunc(g.Queries, func(query string) bool { return query == "" })
+	p.searches = int64(len(g.Queries))
+	if len(g.Supports) > MaxCitations {
+		p.fail(errTooManyCitations())
 		return
 	}
 	cited := make([]bool, len(g.Chunks))

@@ -19,6 +19,10 @@ import (
 // MaxCitations is the limit on the citations of a reply.
 const MaxCitations = 16 << 10
 
+func errTooManyCitations() error {
+	return messages.ErrTooLarge.Errorf("the reply is over the limit of %d citations", MaxCitations)
+}
+
 // keep makes a part of a provider's block, which is nil if the provider wants nothing back.
 func (r *reply) keep(p *part, tool string, block []byte, account string) {
 	if r.grow(len(tool) + len(block) + len(account)) {
@@ -29,7 +33,7 @@ func (r *reply) keep(p *part, tool string, block []byte, account string) {
 // cite adds a source. Its range is made to fit the text when the reply ends.
 func (r *reply) cite(c messages.Citation) {
 	if len(r.citations) == MaxCitations {
-		r.fail(messages.ErrTooLarge.Errorf("the reply is over the limit of %d citations", MaxCitations))
+		r.fail(errTooManyCitations())
 	}
 	if c.URL+c.Title != "" && r.grow(len(c.URL)+len(c.Title)+len(c.Quote)) {
 		r.citations = append(r.citations, c)
