@@ -90,7 +90,8 @@ func (p *Parser) responsesItem(whole []byte, index int64, done bool) {
 	var (
 		kind, id, callID, name, arguments, literal []byte
 		item                                       Item
-		summary, content                           []annotated
+		summary, content                           []string
+		cited                                      []annotated
 	)
 	for key := range p.json.Members {
 		switch string(key) {
@@ -115,9 +116,9 @@ func (p *Parser) responsesItem(whole []byte, index int64, done bool) {
 				item.Encrypted = rawjson.Text(p.json.Escaped())
 			}
 		case "summary":
-			summary = p.responsesTexts()
+			summary, _ = p.responsesTexts()
 		case "content":
-			content = p.responsesTexts()
+			content, cited = p.responsesTexts()
 		}
 	}
 	if len(id) == 0 {
@@ -138,10 +139,10 @@ func (p *Parser) responsesItem(whole []byte, index int64, done bool) {
 		}
 	case "message":
 		if message := p.item(messages.PartText, index, id, done); done {
-			if len(content) == 1 && bytes.ContainsRune(content[0].annotations, '{') {
-				item.Annotations = string(content[0].annotations)
+			if len(content) == 1 && len(cited) == 1 {
+				item.Annotations = string(cited[0].annotations)
 			}
-			p.citeResponses(message, content)
+			p.citeResponses(message, cited)
 			p.finishItem(message, item, content)
 		}
 	case "reasoning":
@@ -176,12 +177,14 @@ func (p *Parser) item(kind messages.PartKind, index int64, id []byte, done bool)
 	return item
 }
 
-func (p *Parser) responsesTexts() (texts []annotated) {
+// responsesTexts returns an item's texts, and again those that have annotations.
+func (p *Parser) responsesTexts() (texts []string, cited []annotated) {
 	if p.json.Peek() != '[' {
-		return nil
+		return nil, nil
 	}
+	start := 0
 	for range p.json.Elements {
-		var t annotated
+		t := annotated{start: start}
 		for key := range p.json.Members {
 			switch string(key) {
 			case "text", "refusal":
@@ -194,21 +197,20 @@ func (p *Parser) responsesTexts() (texts []annotated) {
 			}
 		}
 		if t.text != "" {
-			texts = append(texts, t)
+			texts, start = append(texts, t.text), start+len(t.text)
+		}
+		if bytes.ContainsRune(t.annotations, '{') {
+			cited = append(cited, t)
 		}
 	}
-	return texts
+	return texts, cited
 }
 
 // finishItem squares a part with its finished item. Deltas cannot be taken back,
 // so what does not extend them is kept in the opaque part.
-func (p *Parser) finishItem(target *part, item Item, finished []annotated) {
+func (p *Parser) finishItem(target *part, item Item, texts []string) {
 	if p.err != nil {
 		return
-	}
-	texts := make([]string, len(finished))
-	for i, t := range finished {
-		texts[i] = t.text
 	}
 	c, whole := p.channel(target.kind), strings.Join(texts, "")
 	end := p.startOf(target) + target.size
@@ -221,7 +223,7 @@ func (p *Parser) finishItem(target *part, item Item, finished []annotated) {
 		}
 	}
 	if !same || len(texts) > 1 && item.Encrypted != "" {
-		item.Texts = texts
+		item.Texts = append([]string{}, texts...)
 	}
 	if item.Encrypted != "" || item.Phase != "" || item.Annotations != "" || len(item.Texts) > 0 {
 		target.opaque, _ = json.Marshal(item) // strings always encode

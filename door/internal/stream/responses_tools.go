@@ -29,13 +29,14 @@ func (p *Parser) responsesProviderItem(kind string, index int64, item []byte) {
 // annotated is a text of a message, with its annotations as JSON.
 type annotated struct {
 	text        string
+	start       int // in the message
 	annotations []byte
 }
 
 // citeResponses reads the annotations of a message's texts, which count characters from the start of their text.
 func (p *Parser) citeResponses(message *part, texts []annotated) {
-	start := p.startOf(message)
 	for _, t := range texts {
+		start := p.startOf(message) + t.start
 		for _, a := range decoded[[]struct {
 			URL, Title, Filename string
 			Start                int `json:"start_index"`
@@ -43,7 +44,6 @@ func (p *Parser) citeResponses(message *part, texts []annotated) {
 		}](t.annotations) {
 			p.cite(messages.Citation{URL: a.URL, Title: cmp.Or(a.Title, a.Filename), Start: start + offsetOf(t.text, a.Start), End: start + offsetOf(t.text, a.End)})
 		}
-		start += len(t.text)
 	}
 }
 
