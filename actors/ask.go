@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -33,36 +34,74 @@ const maxCorrections = 2
 // mistake and asked again, in a turn of its own. After two such turns the error is a
 // [messages.ErrBadAnswer]. The result is the last turn's, with the steps and usage of all.
 func AskFor[T any](ctx context.Context, s *Session, send messages.Send) (answer T, result messages.Result, err error) {
-	var schema validator
-	if send.Schema, err = schemaOf[T](); err == nil {
-		schema, err = newValidator(send.Schema)
-	}
-	if err != nil {
+	if send.Schema, err = schemaOf[T](); err != nil {
 		return answer, result, messages.ErrInvalid.Errorf("no schema for the answer: %v", err)
 	}
-	result, err = s.ask(ctx, send)
-	for corrections := 0; err == nil; corrections++ {
-		var mistake error
-		if answer, mistake = decodeAnswer[T](schema, result.Text); mistake == nil {
-			break
-		}
-		if corrections == maxCorrections {
-			return answer, result, messages.ErrBadAnswer.Errorf("%v", mistake)
-		}
-		send = correction(send, mistake)
-		result, err = s.askAgain(ctx, send, result)
+	check, err := NewAnswerCheck(send.Schema)
+	if err != nil {
+		return answer, result, err
 	}
+	check.decode = func(text []byte) error {
+		var decoded T
+		err := json.Unmarshal(text, &decoded)
+		if err == nil {
+			answer = decoded
+		}
+		return err
+	}
+	if result, err = s.ask(ctx, send); err != nil {
+		return answer, result, err
+	}
+	result, err = check.Correct(ctx, send, result, s.askAgain)
 	return answer, result, err
 }
 
-func decodeAnswer[T any](schema validator, text string) (answer T, err error) {
-	if err := schema.check("the answer", []byte(text)); err != nil {
-		return answer, err
+// AnswerCheck is what [AskFor] does with an answer, for a schema that is not a Go type's, and a caller that runs the turns itself.
+type AnswerCheck struct {
+	schema    json.RawMessage
+	validator validator
+	// decode, if set, takes an answer that fits the schema, and may find a further mistake in it.
+	decode func(text []byte) error
+}
+
+// NewAnswerCheck takes the JSON Schema of an object, in draft 7 or 2020-12. It fetches no reference.
+func NewAnswerCheck(schema json.RawMessage) (AnswerCheck, error) {
+	validator, err := newValidator(schema)
+	if err == nil {
+		err = cmp.Or(checkAnswerSchema(validator.schema.Schema()), checkReferences(schema))
 	}
-	if err := json.Unmarshal([]byte(text), &answer); err != nil {
-		return *new(T), err
+	if err != nil {
+		return AnswerCheck{}, messages.ErrInvalid.Errorf("the schema of the answer cannot be used: %v", err)
 	}
-	return answer, nil
+	return AnswerCheck{schema: schema, validator: validator}, nil
+}
+
+// Correct returns the result of the turn that answered send, if its text fits the schema. Otherwise it has ask
+// run up to two turns of correction, as [AskFor] does. An error of ask, or in its result, ends them.
+func (c AnswerCheck) Correct(ctx context.Context, send messages.Send, result messages.Result, ask func(context.Context, messages.Send) (messages.Result, error)) (messages.Result, error) {
+	send.Schema = c.schema
+	for corrections := 0; result.Error == nil; corrections++ {
+		mistake := c.validator.check("the answer", []byte(result.Text))
+		if mistake == nil && c.decode != nil {
+			mistake = c.decode([]byte(result.Text))
+		}
+		if mistake == nil {
+			return result, nil
+		}
+		if corrections == maxCorrections {
+			return result, messages.ErrBadAnswer.Errorf("%v", mistake)
+		}
+		send = correction(send, mistake)
+		next, err := ask(ctx, send)
+		if err != nil && next.Stop == "" {
+			return result, err
+		}
+		next.Steps, next.Usage = result.Steps+next.Steps, result.Usage.Add(next.Usage)
+		if result = next; err != nil {
+			return result, err
+		}
+	}
+	return result, result.Error
 }
 
 // correction returns the message that follows a bad answer. Its id derives from
@@ -78,13 +117,11 @@ func correction(after messages.Send, mistake error) messages.Send {
 	return next
 }
 
-func (s *Session) askAgain(ctx context.Context, send messages.Send, before messages.Result) (messages.Result, error) {
+func (s *Session) askAgain(ctx context.Context, send messages.Send) (messages.Result, error) {
 	receipt, err := s.Do(ctx, send)
 	// In a repeat, a validator may find another of the answer's mistakes first.
 	if err != nil && !errors.Is(err, messages.ErrConflict) {
-		return before, err
+		return messages.Result{}, err
 	}
-	result, err := s.Wait(ctx, receipt.ID)
-	result.Steps, result.Usage = before.Steps+result.Steps, before.Usage.Add(result.Usage)
-	return result, err
+	return s.Wait(ctx, receipt.ID)
 }

@@ -11,6 +11,7 @@ import (
 type approveCommand struct {
 	Call      string `arg:"" optional:"" help:"The call's id, needed if several wait."`
 	Arguments string `placeholder:"JSON" help:"Arguments to run the call with, in place of the model's."`
+	schemaFlag
 }
 
 // Run allows the call.
@@ -21,6 +22,7 @@ func (c *approveCommand) Run(ctx context.Context, a *app) error {
 type denyCommand struct {
 	Call   string `arg:"" optional:"" help:"The call's id, needed if several wait."`
 	Reason string `placeholder:"TEXT" help:"What the model is told."`
+	schemaFlag
 }
 
 // Run refuses the call.

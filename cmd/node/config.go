@@ -16,7 +16,7 @@ import (
 // a command that runs them, so that the others need none of their secrets.
 type configFile struct {
 	agents, servers yamlfile.Value
-	// subjects has the place of each thing that an error from elsewhere may start with, such as `--listen ` or `agent "a": `.
+	// subjects has the place of each thing that an error from elsewhere may start with, such as "--listen ".
 	subjects map[string]yamlfile.Value
 }
 
@@ -98,9 +98,10 @@ func (c *configFile) locate(err error) error {
 	return inFile(c.subjects[longest], err)
 }
 
-// inFile rewords an error about flags as one about keys.
+// inFile rewords an error about flags, or from the library, as one about keys.
 func inFile(place yamlfile.Value, err error) error {
-	return place.Errorf("%s", strings.ReplaceAll(" "+err.Error(), " --", " ")[1:])
+	message := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "actors: "), "--")
+	return place.Errorf("%s", strings.ReplaceAll(message, " --", " "))
 }
 
 // existingPath reads the name of a file or a folder, and says at once if there is none.
@@ -125,7 +126,7 @@ func oneOf(kind string, names []string, v yamlfile.Value) (string, error) {
 }
 
 // agentSubject and toolSubject are how the library starts an error about an agent, or about a tool of one.
-func agentSubject(agent string) string { return fmt.Sprintf("agent %q: ", agent) }
+func agentSubject(agent string) string { return fmt.Sprintf("actors: agent %q: ", agent) }
 
 func toolSubject(agent, tool string) string {
 	return agentSubject(agent) + fmt.Sprintf("tool %q: ", tool)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/quire/quire/actors"
 	"github.com/quire/quire/cmd/node/internal/yamlfile"
+	"github.com/quire/quire/door"
 	"github.com/quire/quire/messages"
 )
 
@@ -81,6 +82,7 @@ func (r agentReader) keys() yamlfile.Keys {
 		"skills":         yamlfile.EachItem(r.readSkills),
 		"subagents":      yamlfile.EachEntry(r.readSubagent),
 		"handoffs":       yamlfile.EachEntry(r.readHandoff),
+		"remote-agents":  yamlfile.EachEntry(r.readRemoteAgent),
 		"deferred-tools": r.readDeferredTools,
 		"needs-approval": yamlfile.EachItem(r.readGuard),
 
@@ -122,7 +124,44 @@ func modelKeys(model *modelFlags, flags []*kong.Flag) yamlfile.Keys {
 		model.Prices = strings.Join(prices, ",")
 		return err
 	}
+	model.keyPlaces = map[string]yamlfile.Value{}
+	for name, read := range keys {
+		keys[name] = func(v yamlfile.Value) error {
+			model.keyPlaces[name] = v
+			return read(v)
+		}
+	}
 	return keys
+}
+
+// withoutKey takes away each setting that only the door can judge.
+var withoutKey = map[string]func(*door.Model){
+	"base-url":          func(m *door.Model) { m.BaseURL = "" },
+	"region":            func(m *door.Model) { m.Region = "" },
+	"project":           func(m *door.Model) { m.Project = "" },
+	"api-version":       func(m *door.Model) { m.APIVersion = "" },
+	"context-window":    func(m *door.Model) { m.ContextWindow = 0 },
+	"max-output-tokens": func(m *door.Model) { m.MaxOutputTokens = 0 },
+	"effort":            func(m *door.Model) { m.Effort = "" },
+	"thinking-budget":   func(m *door.Model) { m.ThinkingBudget = 0 },
+	"provider-tool":     func(m *door.Model) { m.ProviderTools = nil },
+	"header":            func(m *door.Model) { m.Headers = nil },
+	"extra-body":        func(m *door.Model) { m.Extra = nil },
+}
+
+// blame returns the place of the key without which the door would take a model that it refuses, or else that of the model.
+func (f *modelFlags) blame(refused door.Model) yamlfile.Value {
+	if checkModel(refused) == nil {
+		return f.place
+	}
+	for _, name := range slices.Sorted(maps.Keys(withoutKey)) {
+		trial := refused
+		withoutKey[name](&trial)
+		if place, isInFile := f.keyPlaces[name]; isInFile && checkModel(trial) == nil {
+			return place
+		}
+	}
+	return f.place
 }
 
 func (r agentReader) readFallback(v yamlfile.Value) error {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"os/exec"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/quire/quire/actors"
+	"github.com/quire/quire/actors/a2a"
 	"github.com/quire/quire/actors/mcptools"
 	"github.com/quire/quire/cmd/node/internal/yamlfile"
 )
@@ -51,6 +53,25 @@ func (r agentReader) readHandoff(v yamlfile.Value) error {
 	}
 	r.addTool(v, handoff.Tool())
 	return err
+}
+
+func (r agentReader) readRemoteAgent(v yamlfile.Value) error {
+	remote := a2a.Remote{Name: v.Key}
+	var timeout time.Duration
+	err := yamlfile.Keys{
+		"url": yamlfile.Into(&remote.URL), "token": yamlfile.Secret(&remote.Token), "description": yamlfile.Prose(&remote.Description),
+		"sends-data": yamlfile.Into(&remote.SendsData), "timeout": yamlfile.Into(&timeout),
+	}.Read(v)
+	if err != nil {
+		return err
+	}
+	tool, err := remote.Tool()
+	if err != nil {
+		return v.Errorf("%v", err)
+	}
+	tool.WaitTimeout = cmp.Or(timeout, tool.WaitTimeout)
+	r.addTool(v, tool)
+	return nil
 }
 
 // readDeferredTools takes the tools themselves, or the name of a file as for the flag.

@@ -118,8 +118,8 @@ func (c *conversation) configure(ctx context.Context, status actors.Status) erro
 	a := c.app
 	newSystem := a.System != nil && *a.System != status.System
 	newModel := status.Model.Model != "" && (cmp.Or(a.Provider, status.Model.Provider) != status.Model.Provider || cmp.Or(a.Model, status.Model.Model) != status.Model.Model)
-	// A session keeps its agent by name, so that the order of the file does not matter to it.
-	newAgent := c.agent != "" && c.agent != status.Agent
+	// A new session takes its agent by name, so that the order of the file does not matter to it later.
+	newAgent := c.agent != "" && c.agent != status.Agent && (a.Agent != "" || status.Steps == 0)
 	if !newSystem && !newModel && !newAgent && !hasWorkDue(status) {
 		return nil
 	}

@@ -132,13 +132,16 @@ func (a *app) layFlagsOver(agent *agentDescription) error {
 		return a.headers[http.CanonicalHeaderKey(name)] != nil
 	})
 	for _, flag := range agent.flags {
-		switch given := a.given[flag.Name]; {
-		case given == nil:
-		case flag.IsSlice():
-			flag.Target.Set(union(given.Target, flag.Target))
-		default:
-			flag.Target.Set(given.Target)
+		given := a.given[flag.Name]
+		if given == nil {
+			continue
 		}
+		value := given.Target
+		if flag.IsSlice() {
+			value = union(value, flag.Target)
+		}
+		flag.Target.Set(value)
+		delete(agent.keyPlaces, flag.Name)
 	}
 	return agent.settleAgent()
 }
@@ -166,7 +169,7 @@ func (d *agentDescription) findModels(ctx context.Context, remembered actors.Sta
 		}
 		model, err := flags.model(ctx, remembered)
 		if err != nil {
-			return placed(flags.place, err)
+			return placed(flags.blame(model), err)
 		}
 		models = append(models, model)
 	}

@@ -20,6 +20,7 @@ type inspection struct {
 	Status actors.Status    `json:"status"`
 	Tree   []actors.TreeRow `json:"tree"`
 	Survey actors.Survey    `json:"survey"`
+	Queue  []queuedInput    `json:"queue,omitempty"`
 }
 
 // Run shows the session's status, tree and context.
@@ -40,10 +41,16 @@ func (c *inspectCommand) Run(ctx context.Context, a *app) error {
 	if in.Survey, err = session.Survey(ctx); err != nil {
 		return err
 	}
+	if in.Queue, err = readQueue(ctx, session, in.Status); err != nil {
+		return err
+	}
 	if a.JSON {
 		return printJSON(a.stdout, in)
 	}
 	drawStatus(a.stdout, in.Status)
+	for _, input := range in.Queue {
+		a.stdout.printf(plain, "Queued %s: %s\n", oneLine(input.Command, 200), input.Preview)
+	}
 	drawTree(a.stdout, in.Tree, c.All)
 	drawSurvey(a.stdout, in.Survey, c.All)
 	return nil

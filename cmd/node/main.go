@@ -28,24 +28,26 @@ type commandLine struct {
 	Flags   flags            `embed:""`
 	Version kong.VersionFlag `env:"-" help:"Print the version of this build."`
 
-	Demo     demoCommand     `cmd:"" help:"Watch a scripted session survive a retry and a restart. Needs no key or network."`
-	Chat     chatCommand     `cmd:"" help:"Talk to a session. Ctrl-C cancels the turn, and Ctrl-D leaves."`
-	Ask      runCommand      `cmd:"" name:"run" help:"Send one prompt, and print the answer."`
-	Approve  approveCommand  `cmd:"" help:"Allow a tool call that waits, and go on with its turn."`
-	Deny     denyCommand     `cmd:"" help:"Refuse a tool call that waits, and go on with its turn."`
-	Resolve  resolveCommand  `cmd:"" help:"Give a deferred call its result, and go on with its turn."`
-	Serve    serveCommand    `cmd:"" help:"Serve the HTTP API and the inspector."`
-	Sessions sessionsCommand `cmd:"" help:"List the sessions, or those that match."`
-	Inspect  inspectCommand  `cmd:"" help:"Show a session's branches, and what fills its context."`
-	Request  requestCommand  `cmd:"" help:"Print the request behind a reply, byte for byte."`
-	Replay   replayCommand   `cmd:"" help:"Check that today's agents would send all sessions, or one, the same requests. Calls no model."`
-	Export   exportCommand   `cmd:"" help:"Print a session's transcript as JSON Lines."`
-	Import   importCommand   `cmd:"" help:"Add exported rows, or messages of OpenAI or the AI SDK, to a session."`
-	Fork     forkCommand     `cmd:"" help:"Start a new session from a row of this one."`
-	Compact  compactCommand  `cmd:"" help:"Summarise the older part of a session's context now."`
-	Verify   verifyCommand   `cmd:"" help:"Check the logs and blobs of all sessions, or of one. Changes nothing."`
-	Delete   deleteCommand   `cmd:"" help:"Remove a session with its timers and blobs."`
-	Copy     copyCommand     `cmd:"" help:"Copy all sessions, or one, to another store."`
+	Demo      demoCommand      `cmd:"" help:"Watch a scripted session survive a retry and a restart. Needs no key or network."`
+	Chat      chatCommand      `cmd:"" help:"Talk to a session. Ctrl-C cancels the turn, and Ctrl-D leaves."`
+	Ask       runCommand       `cmd:"" name:"run" help:"Send one prompt, and print the answer."`
+	Approve   approveCommand   `cmd:"" help:"Allow a tool call that waits, and go on with its turn."`
+	Deny      denyCommand      `cmd:"" help:"Refuse a tool call that waits, and go on with its turn."`
+	Resolve   resolveCommand   `cmd:"" help:"Give a deferred call its result, and go on with its turn."`
+	Serve     serveCommand     `cmd:"" help:"Serve the HTTP API and the inspector."`
+	Sessions  sessionsCommand  `cmd:"" help:"List the sessions, or those that match."`
+	Inspect   inspectCommand   `cmd:"" help:"Show a session's branches, and what fills its context."`
+	Request   requestCommand   `cmd:"" help:"Print the request behind a reply, byte for byte."`
+	Replay    replayCommand    `cmd:"" help:"Check that today's agents would send all sessions, or one, the same requests. Calls no model."`
+	Export    exportCommand    `cmd:"" help:"Print a session's transcript as JSON Lines."`
+	Import    importCommand    `cmd:"" help:"Add exported rows, or messages of OpenAI or the AI SDK, to a session."`
+	Fork      forkCommand      `cmd:"" help:"Start a new session from a row of this one."`
+	Compact   compactCommand   `cmd:"" help:"Summarise the older part of a session's context now."`
+	Configure configureCommand `cmd:"" help:"Set a session's title and labels, or renew its budget."`
+	Withdraw  withdrawCommand  `cmd:"" help:"Take back a timer, or input that waits in a session's queue."`
+	Verify    verifyCommand    `cmd:"" help:"Check the logs and blobs of all sessions, or of one. Changes nothing."`
+	Delete    deleteCommand    `cmd:"" help:"Remove a session with its timers and blobs."`
+	Copy      copyCommand      `cmd:"" help:"Copy all sessions, or one, to another store."`
 }
 
 // app is what every command is given.
@@ -56,6 +58,8 @@ type app struct {
 	log            *slog.Logger
 	// callsNoModel spares a command the search for keys.
 	callsNoModel bool
+	// schema is that of --schema, if it was given.
+	schema *answerSchema
 	// onInterrupt, while it is set, takes Ctrl-C, which otherwise ends the command's context.
 	onInterrupt atomic.Pointer[func()]
 }
@@ -115,6 +119,11 @@ func (a *app) execute(args []string) error {
 	}
 	a.flags = line.Flags
 	a.log = a.newLogger(parsed.Command() == "serve")
+	if command, hasSchema := parsed.Selected().Target.Addr().Interface().(interface{ readSchema() (*answerSchema, error) }); hasSchema {
+		if a.schema, err = command.readSchema(); err != nil {
+			return err
+		}
+	}
 	parsed.BindTo(a.watchSignals(), (*context.Context)(nil))
 	return a.config.locate(parsed.Run(a))
 }

@@ -52,9 +52,11 @@ type modelFlags struct {
 	prices  door.Prices
 	headers http.Header
 	extra   map[string]json.RawMessage
-	// key, from --config, replaces that of the provider's usual variable. place is where that file describes the model.
-	key   string
-	place yamlfile.Value
+	// key, from --config, replaces that of the provider's usual variable.
+	key string
+	// place is where that file describes the model, and keyPlaces where it has each key.
+	place     yamlfile.Value
+	keyPlaces map[string]yamlfile.Value
 }
 
 func providerNames() string {

@@ -13,7 +13,8 @@ import (
 
 // streams reports whether a command of one turn shows the reply as it comes. A
 // pipe gets only the last reply, because a retry cannot take text back from it.
-func (a *app) streams() bool { return a.stdout.terminal && !a.JSON }
+// An answer that has yet to be checked is not shown either.
+func (a *app) streams() bool { return a.stdout.terminal && !a.JSON && a.schema == nil }
 
 // once runs a command of one turn. The first Ctrl-C cancels the turn, and the second leaves it to be resumed.
 func (a *app) once(ctx context.Context, status actors.Status, act func(c *conversation, interrupt context.Context) (messages.Result, error)) (messages.Result, error) {
@@ -27,7 +28,11 @@ func (a *app) once(ctx context.Context, status actors.Status, act func(c *conver
 	}
 	interrupt := a.nextInterrupt()
 	context.AfterFunc(interrupt, func() { a.onInterrupt.Store(nil) })
-	return act(c, interrupt)
+	result, err := act(c, interrupt)
+	if err != nil || a.schema == nil {
+		return result, err
+	}
+	return c.correct(ctx, interrupt, result)
 }
 
 // report prints how a command of one turn ended. With --json that is one object, even if no turn began.

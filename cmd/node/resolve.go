@@ -10,6 +10,7 @@ type resolveCommand struct {
 	Call    string `arg:"" optional:"" help:"The call's id, needed if several wait."`
 	Result  string `required:"" env:"-" placeholder:"TEXT" help:"What the model is told; - for standard input."`
 	IsError bool   `env:"-" help:"Say that the call failed."`
+	schemaFlag
 }
 
 // Run gives the result, and follows the rest of the turn.

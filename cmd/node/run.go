@@ -13,6 +13,7 @@ type runCommand struct {
 	Prompt  string   `arg:"" help:"What to send, before any piped input; or - for standard input alone."`
 	Attach  []string `sep:"none" placeholder:"FILE" help:"Image, PDF or text file to send with the prompt. Repeatable."`
 	NoStdin bool     `help:"Send the prompt alone, and leave piped input unread."`
+	schemaFlag
 }
 
 // Run sends the prompt, after any turn that an earlier process left unfinished.
@@ -20,6 +21,9 @@ func (r *runCommand) Run(ctx context.Context, a *app) error {
 	madeUp := a.nameSession()
 	return a.report(func() (result messages.Result, err error) {
 		var send messages.Send
+		if a.schema != nil {
+			send.Schema = a.schema.text
+		}
 		if send.Text, err = r.text(ctx, a); err != nil {
 			return result, err
 		}

@@ -25,7 +25,7 @@ func (r *runCommand) text(ctx context.Context, a *app) (string, error) {
 			return "", err
 		}
 		text = input
-	case !r.NoStdin && carriesInput(a.stdin, append([]string{a.Config, a.MCPConfig, a.DeferredTools}, r.Attach...)):
+	case !r.NoStdin && carriesInput(a.stdin, append([]string{a.Config, r.Schema, a.MCPConfig, a.DeferredTools}, r.Attach...)):
 		input, err := a.readPiped(ctx)
 		if err != nil {
 			return "", err

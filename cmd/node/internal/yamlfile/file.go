@@ -76,6 +76,8 @@ func Read(name string) (Value, error) {
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF) && top.isEmpty():
+			return Value{}, &Error{name, 1, "the file is empty"}
 		case errors.Is(err, io.EOF):
 			return top, new(extent).measure(name, top.node, 0)
 		case err != nil:
@@ -100,13 +102,15 @@ func syntaxError(name string, lines [][]byte, err error) error {
 	number, _ := strconv.Atoi(parts[1]) // the parser does not name the first line
 	found := &Error{name, max(number, 1), "this is not YAML: " + parts[2]}
 	anchor := unknownAnchor.FindStringSubmatch(parts[2])
-	for i := found.Line - 1; i < len(lines); i++ {
-		// The parser may name the line before the one at fault.
+	// The parser may name the line before or after the one at fault.
+	for i := max(found.Line-2, 0); i < len(lines); i++ {
 		switch line, isNear := string(lines[i]), i <= found.Line; {
 		case anchor != nil && strings.Contains(line, "*"+anchor[1]):
 			return &Error{name, i + 1, "this alias has no anchor: put text that starts with * in quotes"}
 		case anchor == nil && isNear && strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 			return &Error{name, i + 1, "YAML is indented with spaces, and this line has a tab"}
+		case anchor == nil && isNear && strings.Contains(line, "\u00a0"):
+			return &Error{name, i + 1, found.Message + "; this line has a no-break space, where YAML needs a plain one"}
 		case anchor == nil && isNear && strings.Contains(line, "${") && strings.Contains(parts[2], "','"):
 			return &Error{name, i + 1, found.Message + "; within [ ] or { }, put ${NAME} in quotes"}
 		}
@@ -120,7 +124,7 @@ type extent struct{ values, bytes int }
 // measure bounds all later walks, and so also refuses an anchor that holds itself.
 func (e *extent) measure(name string, node *yaml.Node, depth int) error {
 	e.values++
-	e.bytes += len(node.Value)
+	e.bytes += len(resolved(node).Value)
 	switch {
 	case depth > maxDepth:
 		return &Error{name, node.Line, fmt.Sprintf("values are nested more than %d deep", maxDepth)}
