@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -17,22 +18,32 @@ import (
 	"strings"
 
 	"github.com/quire/quire/examples/bench/harness/bench"
+	"github.com/quire/quire/persistence/pgstore/pgtest"
 )
 
 type driver struct {
 	program, wire string
-	onDisk        bool
+	store         store
 }
+
+// store is where a driver keeps its sessions, as the report names it. The zero store is memory.
+type store string
+
+const (
+	files    store = "filestore"
+	postgres store = "PostgreSQL"
+)
 
 var (
 	floor = driver{program: "floor", wire: "openai"}
 	ours  = []driver{floor, {program: "quire", wire: "openai"}, {program: "quire", wire: "anthropic"}}
-	disk  = []driver{{"quire", "openai", true}, {"quire", "anthropic", true}}
+	disk  = []driver{{"quire", "openai", files}, {"quire", "anthropic", files}, {"quire", "openai", postgres}}
 	peers = []driver{
 		{program: "eino", wire: "openai"}, {program: "eino", wire: "anthropic"},
 		{program: "fantasy", wire: "openai"}, {program: "fantasy", wire: "anthropic"},
 		{program: "openai", wire: "openai"}, {program: "anthropic", wire: "anthropic"},
 	}
+	durablePeers = []driver{{"dbos", "openai", postgres}}
 )
 
 // line is one workload, under one behaviour of the mock, for some drivers.
@@ -43,18 +54,29 @@ type line struct {
 	drivers  []driver
 }
 
-const fleet = "-mode fleet -sessions 36 -history 333"
+const (
+	fleet      = "-mode fleet -sessions 36 -history 333"
+	largeFleet = "-mode fleet -sessions 360 -history 64"
+)
 
-func matrix(peers []driver) (lines []line) {
+// durableLines are the workloads that also run on the stores.
+func durableLines(peers, durablePeers []driver) []line {
+	return []line{
+		{flags: fleet, drivers: slices.Concat(ours, disk, durablePeers, peers)},
+		{flags: largeFleet, drivers: slices.Concat(ours, disk, durablePeers)},
+	}
+}
+
+func otherLines(peers []driver) (lines []line) {
 	for _, l := range []line{{}, {failures: bench.MaxRetries}, {http2: true}} {
+		l.drivers = slices.Concat(ours, peers)
 		for _, l.flags = range []string{"-history 100 -rounds 15", "-history 1024 -rounds 5", "-history 10240 -rounds 3", fleet} {
-			if l.drivers = slices.Concat(ours, peers); l.flags == fleet && l.failures == 0 && !l.http2 {
-				l.drivers = slices.Concat(ours, disk, peers)
+			if isDurable := l.flags == fleet && l.failures == 0 && !l.http2; !isDurable {
+				lines = append(lines, l)
 			}
-			lines = append(lines, l)
 		}
 	}
-	for _, sessions := range []int{36, 360, 3600} {
+	for _, sessions := range []int{36, 3600} {
 		lines = append(lines, line{flags: fmt.Sprint("-mode fleet -history 64 -sessions ", sessions), drivers: ours[:2]})
 	}
 	return lines
@@ -63,23 +85,44 @@ func matrix(peers []driver) (lines []line) {
 func main() {
 	runs := flag.Int("runs", 3, "how often to go through all workloads")
 	alone := flag.Bool("alone", false, "leave the peers out")
+	onlyDurable := flag.Bool("durable", false, "run only the two fleets, and of the peers only those that store")
 	flag.Parse()
 	log.SetFlags(0)
-	modules, lines := []string{".", "peers", "fantasy"}, matrix(peers)
+	modules := []string{".", "peers", "fantasy"}
 	if *alone {
-		modules, lines = modules[:1], matrix(nil)
+		modules, peers, durablePeers = modules[:1], nil, nil
 	}
-	bin, err := filepath.Abs("bin")
-	if err == nil {
-		err = build(bin, modules)
+	lines := durableLines(nil, durablePeers)
+	if !*onlyDurable {
+		lines = append(durableLines(peers, durablePeers), otherLines(peers)...)
 	}
-	for run := 0; run < *runs && err == nil; run++ {
-		log.Printf("run %d of %d", run+1, *runs)
-		err = measure(os.Stdout, bin, lines)
-	}
-	if err != nil {
+	if err := run(modules, lines, *runs); err != nil {
 		log.Fatal(err)
 	}
+}
+
+// rig is what all runs share: the folder of the programs, and a database server.
+type rig struct {
+	bin    string
+	server *pgtest.Server
+}
+
+func run(modules []string, lines []line, runs int) (err error) {
+	var r rig
+	if r.bin, err = filepath.Abs("bin"); err != nil {
+		return err
+	}
+	if err = build(r.bin, modules); err != nil {
+		return err
+	}
+	if r.server, err = pgtest.Start(context.Background()); err != nil {
+		return err
+	}
+	for run := 0; run < runs && err == nil; run++ {
+		log.Printf("run %d of %d", run+1, runs)
+		err = r.measure(os.Stdout, lines)
+	}
+	return errors.Join(err, r.server.Close())
 }
 
 func build(bin string, modules []string) error {
@@ -91,10 +134,10 @@ func build(bin string, modules []string) error {
 	return nil
 }
 
-func measure(out io.Writer, bin string, lines []line) error {
+func (r rig) measure(out io.Writer, lines []line) error {
 	for _, l := range lines {
 		for _, d := range l.drivers {
-			result, err := l.run(bin, d)
+			result, err := r.run(l, d)
 			if err == nil {
 				err = json.NewEncoder(out).Encode(result)
 			}
@@ -107,9 +150,9 @@ func measure(out io.Writer, bin string, lines []line) error {
 }
 
 // run measures one driver against a mock of its own.
-func (l line) run(bin string, d driver) (result bench.Result, err error) {
+func (r rig) run(l line, d driver) (result bench.Result, err error) {
 	// Not in the system's temporary folder, which may be in memory, where a sync is free.
-	scratch, err := os.MkdirTemp(bin, "run")
+	scratch, err := os.MkdirTemp(r.bin, "run")
 	if err != nil {
 		return result, err
 	}
@@ -118,23 +161,30 @@ func (l line) run(bin string, d driver) (result bench.Result, err error) {
 	if l.http2 {
 		certFlag = []string{"-cert", filepath.Join(scratch, "cert.pem")}
 	}
-	url, stop, err := startMock(bin, append(certFlag, "-fail", fmt.Sprint(l.failures)))
+	url, stop, err := startMock(r.bin, append(certFlag, "-fail", fmt.Sprint(l.failures)))
 	if err != nil {
 		return result, err
 	}
 	defer func() { err = errors.Join(err, stop()) }()
 
-	command := exec.Command(filepath.Join(bin, d.program), slices.Concat(certFlag, strings.Fields(l.flags), []string{"-url", url, "-wire", d.wire})...)
-	if d.onDisk {
+	command := exec.Command(filepath.Join(r.bin, d.program), slices.Concat(certFlag, strings.Fields(l.flags), []string{"-url", url, "-wire", d.wire})...)
+	switch d.store {
+	case files:
 		command.Args = append(command.Args, "-data", filepath.Join(scratch, "data"))
+	case postgres:
+		database, err := r.server.NewDatabase(context.Background())
+		if err != nil {
+			return result, err
+		}
+		command.Args = append(command.Args, "-store", database)
 	}
 	command.Env, command.Stderr = []string{"GOMAXPROCS=2"}, os.Stderr
 	output, err := command.Output()
 	if err == nil {
 		err = json.Unmarshal(output, &result)
 	}
-	if d.onDisk {
-		result.Driver += " on filestore"
+	if d.store != "" {
+		result.Driver += " on " + string(d.store)
 	}
 	return result, err
 }

@@ -5,25 +5,26 @@ import (
 	"testing"
 
 	"github.com/quire/quire/examples/bench/harness/bench"
+	"github.com/quire/quire/persistence/pgstore/pgtest"
 )
 
-func built(t *testing.T) string {
+func built(t *testing.T) rig {
 	bin := t.TempDir()
 	if err := build(bin, []string{"../.."}); err != nil {
 		t.Fatal(err)
 	}
-	return bin
+	return rig{bin: bin, server: pgtest.New(t)}
 }
 
 // The harness itself fails a driver that holds, asks for or runs other than what the workload says.
 func TestQuireDriver(t *testing.T) {
-	bin := built(t)
+	r := built(t)
 	t.Run("does the floor's work", func(t *testing.T) {
 		for _, l := range []line{{}, {failures: bench.MaxRetries}, {http2: true}} {
 			l.flags = "-mode fleet -sessions 3 -history 32"
-			want := mustRun(t, l, bin, floor)
+			want := mustRun(t, l, r, floor)
 			for _, d := range slices.Concat(ours[1:], disk) {
-				got := mustRun(t, l, bin, d)
+				got := mustRun(t, l, r, d)
 				if got.Steps != want.Steps || got.AttemptsPerStep != int64(l.failures+1) || got.BodyBytes < want.BodyBytes*9/10 {
 					t.Errorf("got %+v\nand from the floor %+v", got, want)
 				}
@@ -33,7 +34,7 @@ func TestQuireDriver(t *testing.T) {
 	t.Run("allocates at most 150 KB a step at any length of history", func(t *testing.T) {
 		for _, d := range ours[1:] {
 			for _, history := range []string{"100", "1024", "10240"} {
-				if got := mustRun(t, line{flags: "-rounds 1 -history " + history}, bin, d); got.BytesPerStep > 150_000 {
+				if got := mustRun(t, line{flags: "-rounds 1 -history " + history}, r, d); got.BytesPerStep > 150_000 {
 					t.Errorf("%s at %s KiB: %d bytes", d.wire, history, got.BytesPerStep)
 				}
 			}
@@ -41,9 +42,9 @@ func TestQuireDriver(t *testing.T) {
 	})
 }
 
-func mustRun(t *testing.T, l line, bin string, d driver) bench.Result {
+func mustRun(t *testing.T, l line, r rig, d driver) bench.Result {
 	t.Helper()
-	result, err := l.run(bin, d)
+	result, err := r.run(l, d)
 	if err != nil {
 		t.Fatalf("%+v, %+v: %v", d, l, err)
 	}

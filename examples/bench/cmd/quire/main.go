@@ -16,9 +16,13 @@ import (
 	"github.com/quire/quire/persistence"
 	"github.com/quire/quire/persistence/filestore"
 	"github.com/quire/quire/persistence/memstore"
+	"github.com/quire/quire/persistence/pgstore"
 )
 
-var data = flag.String("data", "", "keep sessions in a filestore in this `folder`, and not in memory")
+var (
+	data     = flag.String("data", "", "keep sessions in a filestore in this `folder`, and not in memory")
+	database = flag.String("store", "", "keep sessions in PostgreSQL at this `URL`")
+)
 
 func main() { bench.Main("quire", newDriver, "openai", "anthropic") }
 
@@ -71,10 +75,13 @@ func newDriver(cfg bench.Config) (bench.Driver, error) {
 }
 
 func openStore() (persistence.Store, error) {
-	if *data == "" {
-		return memstore.New(), nil
+	switch {
+	case *database != "":
+		return pgstore.Open(context.Background(), *database)
+	case *data != "":
+		return filestore.Open(*data)
 	}
-	return filestore.Open(*data)
+	return memstore.New(), nil
 }
 
 func newModel(cfg bench.Config) door.Model {

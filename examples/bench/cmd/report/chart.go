@@ -14,6 +14,8 @@ type panel struct {
 }
 
 var panels = []panel{
+	{"Wall time, 36 sessions", "s", fleet(wallSeconds)},
+	{"Wall time, 360 sessions", "s", largeFleet(wallSeconds)},
 	{"Allocated per step, 10 MB of history", "KB", step(10240, kilobytesPerStep)},
 	{"CPU per step, 10 MB of history", "ms", step(10240, millisPerStep)},
 	{"CPU per step, 36 sessions", "ms", fleet(millisPerStep)},
@@ -22,8 +24,8 @@ var panels = []panel{
 
 // The chart's measures, in pixels.
 const (
-	panelWidth = 460
-	labelWidth = 195
+	panelWidth = 480
+	labelWidth = 215
 	barWidth   = 175
 	rowHeight  = 21
 	margin     = 16
@@ -31,21 +33,32 @@ const (
 
 // chart draws the panels two abreast, with bars from zero on linear scales.
 func (all results) chart() string {
-	names := slices.DeleteFunc(all.drivers(), func(name string) bool { return math.IsNaN(all.median(name, plain, panels[0].column)) })
-	panelHeight := (len(names) + 2) * rowHeight
-	width, height := 2*panelWidth+margin, 2*panelHeight+2*margin+rowHeight/2
+	rows := len(panels) / 2
+	tops := []int{margin}
+	for row := range rows {
+		tops = append(tops, tops[row]+(len(all.driversIn(panels[2*row]))+2)*rowHeight)
+	}
+	width, height := 2*panelWidth+margin, tops[rows]+margin+rowHeight/2
 	var svg strings.Builder
 	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" font-family="sans-serif" font-size="12" fill="#222">
 <title>Quire, its peers and the floor: memory and CPU</title>
 <rect width="100%%" height="100%%" fill="#fff"/>
 `, width, height)
 	for i, p := range panels {
-		fmt.Fprintf(&svg, `<g transform="translate(%d %d)">`+"\n", margin+i%2*panelWidth, margin+i/2*panelHeight)
-		all.draw(&svg, p, names)
+		fmt.Fprintf(&svg, `<g transform="translate(%d %d)">`+"\n", margin+i%2*panelWidth, tops[i/2])
+		all.draw(&svg, p, all.driversIn(panels[i/2*2]))
 		svg.WriteString("</g>\n")
 	}
 	fmt.Fprintf(&svg, `<text x="%d" y="%d" fill="#555">Less is better. The floor posts ready-made bytes, and parses and stores nothing.</text>`+"\n</svg>\n", margin, height-margin)
 	return svg.String()
+}
+
+// driversIn returns those that a row of panels shows: the durable ones beside wall time, and else those that store nothing.
+func (all results) driversIn(first panel) []string {
+	if first.unit == "s" {
+		return []string{floor, inMemory, onFiles, onPostgres, durablePeer}
+	}
+	return slices.DeleteFunc(all.drivers(), func(name string) bool { return math.IsNaN(all.median(name, plain, step(10240, millisPerStep))) })
 }
 
 func (all results) draw(svg *strings.Builder, p panel, names []string) {

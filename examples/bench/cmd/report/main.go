@@ -62,6 +62,8 @@ type metric func(bench.Result) float64
 
 func kilobytesPerStep(r bench.Result) float64 { return float64(r.BytesPerStep) / 1e3 }
 func millisPerStep(r bench.Result) float64    { return float64(r.CPUPerStep) / 1e3 }
+func wallSeconds(r bench.Result) float64      { return r.WallSeconds }
+func cpuSeconds(r bench.Result) float64       { return r.CPUSeconds }
 func peakMegabytes(r bench.Result) float64    { return float64(r.PeakRSS) / 1e6 }
 
 // column is a metric of one workload.
@@ -72,8 +74,15 @@ type column struct {
 
 func step(historyKiB int, m metric) column { return column{1, historyKiB, m} }
 func fleet(m metric) column                { return column{36, 333, m} }
+func largeFleet(m metric) column           { return column{360, 64, m} }
 
-const floor = "floor (openai)"
+const (
+	floor       = "floor (openai)"
+	inMemory    = "quire (openai)"
+	onFiles     = "quire on filestore (openai)"
+	onPostgres  = "quire on PostgreSQL (openai)"
+	durablePeer = "dbos on PostgreSQL (openai)"
+)
 
 func nameOf(r bench.Result) string { return r.Driver + " (" + r.Wire + ")" }
 
@@ -109,11 +118,11 @@ func (all results) median(driver string, s setting, c column) float64 {
 	return (values[len(values)/2] + values[(len(values)-1)/2]) / 2
 }
 
-// bestPeer is the least of all peers' medians, in either wire format.
+// bestPeer is the least median of the peers that store nothing, in either wire format.
 func (all results) bestPeer(s setting, c column) float64 {
 	best := math.NaN()
 	for _, name := range all.drivers() {
-		if value := all.median(name, s, c); name != floor && !isOurs(name) && (math.IsNaN(best) || value < best) {
+		if value := all.median(name, s, c); name != floor && name != durablePeer && !isOurs(name) && (math.IsNaN(best) || value < best) {
 			best = value
 		}
 	}

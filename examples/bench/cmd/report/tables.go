@@ -48,49 +48,52 @@ func (all results) verdict(t target, s setting, wire string) string {
 		ratio = ours / all.median(floor, s, t.column)
 		missed = ratio > t.times
 	}
-	switch {
-	case math.IsNaN(ratio) || s == retried && !t.withRetries:
+	if s == retried && !t.withRetries {
 		return "–"
-	case missed:
-		return "**" + number(ratio) + "×, missed**"
 	}
-	return number(ratio) + "×"
+	return judged(ratio, missed)
+}
+
+// page is Markdown.
+type page struct{ strings.Builder }
+
+func (p *page) row(cells ...string) { p.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
+
+func (p *page) table(title string, heads ...string) {
+	p.WriteString("\n### " + title + "\n\n")
+	p.row(heads...)
+	p.WriteString(strings.Repeat("|---", len(heads)) + "|\n")
+}
+
+func (all results) cell(name string, s setting, columns ...column) string {
+	var values []string
+	for _, c := range columns {
+		values = append(values, number(all.median(name, s, c)))
+	}
+	return strings.Join(values, " / ")
 }
 
 func (all results) tables() string {
-	var page strings.Builder
-	row := func(cells ...string) { page.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
-	table := func(title string, heads ...string) {
-		page.WriteString("\n### " + title + "\n\n")
-		row(heads...)
-		page.WriteString(strings.Repeat("|---", len(heads)) + "|\n")
-	}
-	cell := func(name string, s setting, columns ...column) string {
-		var values []string
-		for _, c := range columns {
-			values = append(values, number(all.median(name, s, c)))
-		}
-		return strings.Join(values, " / ")
-	}
-
-	table("Against the targets", "Work", "Target", "OpenAI", "Anthropic", "OpenAI, retries", "Anthropic, retries")
+	page := new(page)
+	all.durableTables(page)
+	page.table("In memory, against the targets", "Work", "Target", "OpenAI", "Anthropic", "OpenAI, retries", "Anthropic, retries")
 	for _, t := range targets {
-		row(t.title, t.goal(), all.verdict(t, plain, "openai"), all.verdict(t, plain, "anthropic"),
+		page.row(t.title, t.goal(), all.verdict(t, plain, "openai"), all.verdict(t, plain, "anthropic"),
 			all.verdict(t, retried, "openai"), all.verdict(t, retried, "anthropic"))
 	}
 	for _, s := range []setting{plain, retried, secure} {
-		table(s.title, "Driver (format)", "KB a step at 100 KB / 1 MB / 10 MB", "CPU ms a step", "36 sessions: KB a step / CPU ms a step / peak RSS MB")
+		page.table(s.title, "Driver (format)", "KB a step at 100 KB / 1 MB / 10 MB", "CPU ms a step", "36 sessions: KB a step / CPU ms a step / peak RSS MB")
 		for _, name := range all.drivers() {
-			if !math.IsNaN(all.median(name, s, fleet(peakMegabytes))) {
-				row(name, cell(name, s, steps(kilobytesPerStep)...), cell(name, s, steps(millisPerStep)...),
-					cell(name, s, fleet(kilobytesPerStep), fleet(millisPerStep), fleet(peakMegabytes)))
+			if !math.IsNaN(all.median(name, s, step(100, millisPerStep))) {
+				page.row(name, all.cell(name, s, steps(kilobytesPerStep)...), all.cell(name, s, steps(millisPerStep)...),
+					all.cell(name, s, fleet(kilobytesPerStep), fleet(millisPerStep), fleet(peakMegabytes)))
 			}
 		}
 	}
-	table("More sessions, each growing to 64 KB", "Sessions", "Quire: KB a step / CPU ms a step / peak RSS MB", "Floor")
+	page.table("More sessions, each growing to 64 KB", "Sessions", "Quire: KB a step / CPU ms a step / peak RSS MB", "Floor")
 	for _, sessions := range []int{36, 360, 3600} {
 		columns := []column{{sessions, 64, kilobytesPerStep}, {sessions, 64, millisPerStep}, {sessions, 64, peakMegabytes}}
-		row(number(float64(sessions)), cell("quire (openai)", plain, columns...), cell(floor, plain, columns...))
+		page.row(number(float64(sessions)), all.cell(inMemory, plain, columns...), all.cell(floor, plain, columns...))
 	}
 	return page.String()
 }

@@ -70,6 +70,7 @@ type Result struct {
 	CPUPerStepMax   int64   `json:"cpu_us_per_step_max"`
 	AllocBytes      uint64  `json:"alloc_bytes"`
 	CPUSeconds      float64 `json:"cpu_s"`
+	WallSeconds     float64 `json:"wall_s"`
 	GCs             uint32  `json:"gcs"`
 	LiveHeap        uint64  `json:"live_heap_bytes"` // after a GC, sessions still held
 	StartRSS        int64   `json:"start_rss_bytes"`
@@ -156,7 +157,7 @@ type sample struct {
 	mock.Stats
 	bytes, allocs, live uint64
 	gcs                 uint32
-	cpu                 time.Duration
+	cpu, wall           time.Duration
 }
 
 // round opens n sessions with seed turns of history, runs warm turns
@@ -197,11 +198,11 @@ func round(cfg Config, open Driver, n, seed, warm, turns int) (s sample, err err
 	var m0, m1 runtime.MemStats
 	runtime.GC()
 	runtime.ReadMemStats(&m0)
-	start := cpuTime()
+	start, began := cpuTime(), time.Now()
 	if err := run(seed+warm, turns); err != nil {
 		return s, err
 	}
-	s.cpu = cpuTime() - start
+	s.cpu, s.wall = cpuTime()-start, time.Since(began)
 	runtime.ReadMemStats(&m1)
 	s.bytes, s.allocs, s.gcs = m1.TotalAlloc-m0.TotalAlloc, m1.Mallocs-m0.Mallocs, m1.NumGC-m0.NumGC
 
@@ -229,6 +230,7 @@ func (r *Result) summarize(samples []sample) {
 		r.Steps += s.Steps
 		r.AllocBytes += s.bytes
 		r.CPUSeconds += s.cpu.Seconds()
+		r.WallSeconds += s.wall.Seconds()
 		r.GCs += s.gcs
 		r.LiveHeap = s.live
 		attempts += s.Attempts
