@@ -7,8 +7,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
@@ -83,7 +85,15 @@ func Credentials(source oauth2.TokenSource) door.Credentials {
 func leaseFrom(source oauth2.TokenSource) (signin.Lease, error) {
 	token, err := source.Token()
 	if err != nil {
-		return signin.Lease{}, err
+		return signin.Lease{}, withoutOutput(err)
 	}
 	return signin.Lease{Credential: door.Credential{Token: token.AccessToken}, Expires: token.Expiry}, nil
+}
+
+// withoutOutput drops what a workload identity's executable printed, which the library quotes, token and all, if it cannot parse it.
+func withoutOutput(err error) error {
+	if strings.Contains(err.Error(), "externalaccount: unable to parse") {
+		return errors.New("the executable in the credentials' configuration gave no valid JSON")
+	}
+	return err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -54,5 +55,21 @@ func TestAUsersTokenIsRenewedThroughAnOutageAndARefusal(t *testing.T) {
 	}
 	if sent := server.Requests(); len(sent) != 3 || asked.Load() != 4 || sent[2].Header.Get("X-Goog-User-Project") != "payer" {
 		t.Errorf("%d requests for tokens, and these for replies: %+v", asked.Load(), sent)
+	}
+}
+
+func TestWhatAnExecutablePrintsStaysOutOfErrors(t *testing.T) {
+	t.Setenv("GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES", "1")
+	issuer := httptest.NewServer(http.NotFoundHandler())
+	defer issuer.Close()
+	file := fmt.Appendf(nil, `{"type":"external_account","audience":"a","subject_token_type":"urn:ietf:params:oauth:token-type:jwt","token_url":%q,
+		"credential_source":{"executable":{"command":"echo made-up-token"}}}`, issuer.URL)
+	found, err := google.CredentialsFromJSONWithType(t.Context(), file, google.ExternalAccount, scope)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = Credentials(found.TokenSource)(t.Context())
+	if text := fmt.Sprint(err); strings.Contains(text, "made-up-token") || !strings.Contains(text, "executable") {
+		t.Errorf("the error is %q", text)
 	}
 }
