@@ -141,6 +141,17 @@ func TestTenantsShareNothingAndTheirTokensShowNowhere(t *testing.T) {
 	}
 }
 
+func TestATenantWithoutATokenDoesNotActUnderTheCommonOne(t *testing.T) {
+	identify := func(ctx context.Context) (mcptools.Identity, error) {
+		return mcptools.Identity{ID: tenantOf(ctx), OAuth: &login{owner: tenantOf(ctx), denied: tenantOf(ctx) == "lost"}}, nil
+	}
+	common := http.Header{"Authorization": {"Bearer " + tokenPrefix + "admin"}}
+	set := connect(t, mcptools.Config{Servers: []mcptools.Server{{URL: newOffice(t), Headers: common, Identify: identify}}})
+	node := actortest.Start(t, actors.Agent{}, callsWhatItIsTold, preparedBy(set))
+	wantIn(t, sessionOf(node, "ann").Ask("admin").Text, "The tools are: ann, complain.")
+	wantIn(t, sessionOf(node, "lost").Ask("admin").Text, "The tools are: .")
+}
+
 func TestOAuthIsAskedOnlyWhenItCanHelp(t *testing.T) {
 	url := newOffice(t)
 	good, revoked := &login{owner: "ann"}, &login{owner: "revoked"}

@@ -152,6 +152,7 @@ func (b *bearer) redact(text string) string {
 
 func withToken(request *http.Request, token string) *http.Request {
 	request = request.Clone(request.Context())
+	request.Header.Del("Authorization") // a tenant that has no token must not act under the server's common one
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
