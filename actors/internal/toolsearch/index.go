@@ -135,21 +135,26 @@ func (x *Index) Search(query string) []string {
 	return found
 }
 
-// named returns the tools that a query names, and whether it has nothing else. A name that is one plain word may be meant as a word.
+// named returns the tools that a query names, and whether it has nothing else. A name that is one plain word
+// may be meant as a word: it counts only among other names, and the search still goes on.
 func (x *Index) named(query string) (names []string, isAll bool) {
-	isAll = true
+	hasOtherWords := false
 	for _, token := range strings.FieldsFunc(query, func(r rune) bool { return !inWord(r) && r != '_' && r != '-' }) {
 		at := slices.Index(x.names, token)
 		if at < 0 {
 			at = slices.IndexFunc(x.names, func(name string) bool { return strings.EqualFold(name, token) })
 		}
-		isName := at >= 0 && len(words(x.names[at])) > 1
-		if isName && !slices.Contains(names, x.names[at]) {
+		if at < 0 {
+			hasOtherWords = true
+		} else if !slices.Contains(names, x.names[at]) {
 			names = append(names, x.names[at])
 		}
-		isAll = isAll && isName
 	}
-	return names, isAll
+	isPlainWord := func(name string) bool { return len(words(name)) < 2 }
+	if hasOtherWords {
+		return slices.DeleteFunc(names, isPlainWord), false
+	}
+	return names, !slices.ContainsFunc(names, isPlainWord)
 }
 
 // lookUp returns a term's counts. Where a tool lacks it, a word that begins with it counts half, as "repository" does for "repo".

@@ -1,6 +1,7 @@
 package toolsearch
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -43,6 +44,19 @@ func TestRanking(t *testing.T) {
 	} {
 		if got := index.Search(query); !slices.Equal(got, want) {
 			t.Errorf("%q finds %q, want just %q", query, got, want)
+		}
+	}
+}
+
+func TestEveryToolComesFirstForItsOwnName(t *testing.T) {
+	tools := []door.Tool{{Name: "search", Description: "Ask the web."}, {Name: "me", Description: "Who is signed in."}, {Name: "issues"}, {Name: "issue"}}
+	for i := range 20 {
+		tools = append(tools, door.Tool{Name: fmt.Sprintf("search_%c", 'a'+i), Description: "Search, and search again."})
+	}
+	index := New(tools)
+	for _, tool := range tools {
+		if got := index.Search(tool.Name); len(got) == 0 || got[0] != tool.Name {
+			t.Errorf("%q finds %q", tool.Name, got)
 		}
 	}
 }
