@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -18,7 +19,10 @@ import (
 // maxLinks bounds the symbolic links on the way to one file.
 const maxLinks = 16
 
-var errOutside = errors.New("it is outside the skill's folder")
+var (
+	errOutside   = errors.New("it is outside the skill's folder")
+	errIrregular = errors.New("it is a folder, or else no ordinary file")
+)
 
 // folder is one skill's part of a root. It reads nothing outside itself, even where the root would.
 type folder struct {
@@ -26,12 +30,38 @@ type folder struct {
 	path string
 }
 
+// folderOf returns the folder that has the files of the skill in a directory, whose SKILL.md is named file.
+func folderOf(root fs.FS, dir, file string) folder {
+	// In a folder that Kubernetes mounts, every entry is a link through this one to the current version.
+	const mounted = "..data"
+	if target, _ := fs.ReadLink(root, path.Join(dir, file)); target == path.Join(mounted, file) {
+		return folder{root, path.Join(dir, mounted)}
+	}
+	return folder{root, dir}
+}
+
 func (f folder) read(name string, limit int64) ([]byte, error) {
 	name, err := f.resolve(name)
 	if err != nil {
 		return nil, withoutPath(err)
 	}
-	file, err := f.root.Open(path.Join(f.path, name))
+	return readRegular(f.root, path.Join(f.path, name), limit)
+}
+
+// readSkillFile also follows a link to a SKILL.md elsewhere, which installers make. Only a file with a skill's front matter is then taken.
+func (f folder) readSkillFile(name string) ([]byte, error) {
+	link := path.Join(f.path, name)
+	if target, err := fs.ReadLink(f.root, link); err == nil && isSkillFile(filepath.Base(target)) {
+		return readRegular(f.root, link, maxSkillSize)
+	}
+	return f.read(name, maxSkillSize)
+}
+
+func readRegular(root fs.FS, name string, limit int64) ([]byte, error) {
+	if info, err := fs.Stat(root, name); err == nil && !info.Mode().IsRegular() {
+		return nil, errIrregular // to open a pipe would block
+	}
+	file, err := root.Open(name)
 	if err != nil {
 		return nil, withoutPath(err)
 	}
@@ -56,7 +86,7 @@ func (f folder) resolve(name string) (string, error) {
 		case entry.Type().IsRegular():
 			return reached, nil
 		case !isLink(entry):
-			return "", errors.New("it is a folder, or else no ordinary file")
+			return "", errIrregular
 		}
 		target, err := fs.ReadLink(f.root, path.Join(f.path, reached))
 		if err != nil || path.IsAbs(target) {
@@ -108,7 +138,7 @@ func (f folder) files(limit int) (files []string, complete bool) {
 			switch name := path.Join(dirs[i], entry.Name()); {
 			case entry.IsDir():
 				dirs = append(dirs, name)
-			case strings.EqualFold(name, "SKILL.md"), !entry.Type().IsRegular() && !f.has(name):
+			case isSkillFile(name), !entry.Type().IsRegular() && !f.has(name):
 			case len(files) == limit:
 				return files, false
 			default:

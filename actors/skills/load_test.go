@@ -68,6 +68,7 @@ func TestASkillIsTheSameHoweverItIsSaved(t *testing.T) {
 		"loose fences":        "\n\n" + strings.Replace(clean, "---\n", "--- \t\n", 2),
 		"a bare colon":        with("name: bills\ndescription: " + description + "\nlicense: MIT"),
 		"wrapped":             with("description: " + strings.Replace(description, "bill ", "bill\n\t", 1) + "\nname: 'bills' # ours"),
+		"not indented":        with("description: " + strings.Replace(description, "#2 ", "#2\n", 1) + "\n# ours\nname: bills\na stray line"),
 		"on the next line":    with("name: bills\ndescription:\n  " + description),
 		"quoted":              with(fmt.Sprintf("name: \"bills\"\ndescription: %q # a comment", description)),
 		"another field's bad": with(fmt.Sprintf("name: bills\nhint: [a] [b]\ndescription: %q\nmetadata:\n\tname: other", description)),
@@ -107,7 +108,7 @@ func TestABadSkillIsNamedAndTheRestWork(t *testing.T) {
 		"4096 characters":      "---\ndescription: " + strings.Repeat("é", 4097) + "\n---\n",
 		"262144 bytes":         skillFile("bad", strings.Repeat("x", 256<<10)),
 		"save it as UTF-8":     skillFile("bad", "caf\xe9"),
-		`already has the name`: skillFile("good", ""),
+		`already has the name`: skillFile("good", "Another."),
 	} {
 		set := load(t, inMemory(map[string]string{"a/SKILL.md": skillFile("good", ""), "bad/SKILL.md": text}))
 		if problems := set.Problems(); len(problems) != 1 || !slices.Equal(set.Names(), []string{"good"}) {
@@ -146,4 +147,37 @@ func TestTheNumberOfSkillsIsBounded(t *testing.T) {
 	}
 	set := load(t, inMemory(files))
 	wantIn(t, fmt.Sprint(len(set.Names()), set.Problems()), "1000 [999/SKILL.md: it is over the limit of 1000 skills]")
+}
+
+func TestSkillsAreFoundBehindTheLinksThatInstallersMake(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, inMemory(map[string]string{
+		"pack/skills/packed/SKILL.md":          skillFile("packed", ""),
+		"dotfiles/stowed/SKILL.md":             skillFile("stowed", ""),
+		"root/stowed/own.md":                   "",
+		"root/plain/SKILL.md":                  skillFile("plain", ""),
+		"root/one/..2026_01/SKILL.md":          "---\ndescription: Mounted alone.\n---\n",
+		"root/one/..2026_01/docs/a.md":         "old",
+		"root/many/..2026_01/listed/SKILL.md":  skillFile("listed", ""),
+		"root/many/..2026_01/listed/docs/a.md": "old",
+	})))
+	for link, target := range map[string]string{
+		"pack": "../pack/skills", "alias": "plain", "stowed/SKILL.md": filepath.Join(dir, "dotfiles/stowed/SKILL.md"), "../pack/skills/loop": ".",
+		"one/..data": "..2026_01", "one/SKILL.md": "..data/SKILL.md", "one/docs": "..data/docs",
+		"many/..data": "..2026_01", "many/listed": "..data/listed",
+	} {
+		must(t, os.Symlink(target, filepath.Join(dir, "root", link)))
+	}
+	set := load(t, os.DirFS(filepath.Join(dir, "root")))
+	wantIn(t, fmt.Sprint(set.Names(), set.Problems()), "[listed one packed plain stowed] [pack/loop: it has no SKILL.md, and is not searched, being behind a second link]")
+
+	// Kubernetes updates a mounted folder by replacing its version.
+	session := start(t, map[string]*skills.Set{"s": set}).Session("s")
+	for skill, mount := range map[string]string{"one": filepath.Join(dir, "root/one"), "listed": filepath.Join(dir, "root/many")} {
+		must(t, os.Rename(filepath.Join(mount, "..2026_01"), filepath.Join(mount, "..2026_02")))
+		must(t, os.Remove(filepath.Join(mount, "..data")))
+		must(t, os.Symlink("..2026_02", filepath.Join(mount, "..data")))
+		wantIn(t, call(session, "load_skill", fmt.Sprintf(`{"name":%q}`, skill)).Summary, ":\ndocs/a.md")
+		wantIn(t, read(session, skill, "docs/a.md").Summary, "old")
+	}
 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -33,12 +35,15 @@ var (
 	lineEnds  = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	fenced    = regexp.MustCompile(`(?ms)\A\s*---[ \t]*\n(.*?)^---[ \t]*$`)
 	legalName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN _.:-]{0,63}$`)
-	// field matches one of our fields, with the indented or empty lines that follow it.
-	field = regexp.MustCompile(`(?m)^(name|description|disable-model-invocation)[ \t]*:(.*(?:\n(?:[ \t].*)?$)*)`)
+	// field matches the start of a field, and unindented that of any line at the margin.
+	field       = regexp.MustCompile(`(?m)^([\w-]+)[ \t]*:`)
+	unindented  = regexp.MustCompile(`\n\S`)
+	commentLine = regexp.MustCompile(`(?m)^#.*$`)
 )
 
-func readSkill(in folder, file string) (*skill, error) {
-	content, err := in.read(file, maxSkillSize)
+func readSkill(root fs.FS, dir, file string) (*skill, error) {
+	in := folderOf(root, dir, file)
+	content, err := in.readSkillFile(file)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +65,7 @@ func readSkill(in folder, file string) (*skill, error) {
 		description += " " + front.Description.LineComment // YAML takes the end of "fixes issue #12" for a comment
 	}
 	s := &skill{
-		name:        cmp.Or(strings.TrimSpace(front.Name.Value), path.Base(in.path)),
+		name:        cmp.Or(strings.TrimSpace(front.Name.Value), path.Base(dir)),
 		description: oneLine(description),
 		body:        strings.TrimSpace(text[len(parts[0]):]),
 		isManual:    strings.EqualFold(front.IsManual.Value, "true") || strings.EqualFold(front.IsManual.Value, "yes"),
@@ -90,19 +95,30 @@ func parseFrontMatter(text string) (front frontMatter, _ error) {
 		return front, nil
 	}
 	values := map[string]yaml.Node{}
-	for _, match := range field.FindAllStringSubmatch(text, -1) {
-		key := match[1]
-		if _, twice := values[key]; twice {
+	text = commentLine.ReplaceAllString(text, "")
+	for _, start := range slices.Backward(field.FindAllStringSubmatchIndex(text, -1)) {
+		key, value := text[start[2]:start[3]], text[start[1]:]
+		text = text[:start[0]]
+		if _, twice := values[key]; twice && (key == "name" || key == "description") {
 			return front, fmt.Errorf("it has the field %q twice", key)
 		}
-		var alone map[string]yaml.Node
-		if yaml.Unmarshal([]byte(match[0]), &alone) == nil && isPlain(alone[key]) {
-			values[key] = alone[key]
+		if key == "description" {
+			value = strings.ReplaceAll(value, "\n", "\n ") // all its lines are its own, indented or not
 		} else {
-			values[key] = yaml.Node{Value: oneLine(match[2])}
+			value = unindented.Split(value, 2)[0]
 		}
+		values[key] = parseValue(key, value)
 	}
 	return frontMatter{values["name"], values["description"], values["disable-model-invocation"]}, nil
+}
+
+// parseValue reads all that follows a key's colon, up to the next field.
+func parseValue(key, value string) yaml.Node {
+	var alone map[string]yaml.Node
+	if yaml.Unmarshal([]byte(key+":"+value), &alone) == nil && isPlain(alone[key]) {
+		return alone[key]
+	}
+	return yaml.Node{Value: oneLine(value)}
 }
 
 // isPlain reports whether a value is absent, or is text of which YAML took no part for a tag or an anchor.

@@ -6,11 +6,9 @@ package skills
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -32,6 +30,12 @@ type Set struct {
 	listed   int // the size of their names and descriptions
 	problems []error
 
+	// renamed is for a turn in which another tool has the name of one of ours.
+	usual, renamed offer
+}
+
+// offer is what a set adds to a turn.
+type offer struct {
 	instructions string
 	tools        []actors.Tool
 }
@@ -46,10 +50,10 @@ func Load(roots ...fs.FS) (*Set, error) {
 		if _, err := fs.ReadDir(root, "."); err != nil {
 			return nil, fmt.Errorf("skills: %w", err)
 		}
-		(&search{set: s, root: root}).visit(".", 0)
+		(&search{set: s, root: root}).run()
 	}
 	if len(s.skills) > 0 {
-		s.instructions, s.tools = s.listing(), []actors.Tool{s.loadTool(), s.readTool()}
+		s.usual, s.renamed = s.offer(""), s.offer("quire_")
 	}
 	return s, nil
 }
@@ -61,25 +65,31 @@ func (s *Set) Names() []string { return slices.Sorted(maps.Keys(s.skills)) }
 func (s *Set) Problems() []error { return slices.Clone(s.problems) }
 
 // AddTo returns a turn's setup with the list of skills, and the tools load_skill and read_skill_file. An empty set adds nothing.
+// If the setup has a tool of either name, as some MCP servers do, both of ours start with "quire_".
 func (s *Set) AddTo(setup actors.Setup) actors.Setup {
-	if setup.Instructions != "" && s.instructions != "" {
+	added := s.usual
+	if slices.ContainsFunc(setup.Tools, func(tool actors.Tool) bool { return tool.Name == loadName || tool.Name == readName }) {
+		added = s.renamed
+	}
+	if setup.Instructions != "" && added.instructions != "" {
 		setup.Instructions += "\n\n"
 	}
-	setup.Instructions += s.instructions
-	setup.Tools = slices.Concat(setup.Tools, s.tools)
+	setup.Instructions += added.instructions
+	setup.Tools = slices.Concat(setup.Tools, added.tools)
 	return setup
 }
 
 // Prepare is an [actors.Config].Prepare that gives these skills to every session.
 func (s *Set) Prepare(context.Context) (actors.Setup, error) { return s.AddTo(actors.Setup{}), nil }
 
-func (s *Set) listing() string {
+// offer puts a prefix before the names of the tools.
+func (s *Set) offer(prefix string) offer {
 	var text strings.Builder
-	text.WriteString("You have the skills below. When a task fits one, call load_skill with its name before you begin, and follow what it says.\n")
+	fmt.Fprintf(&text, "You have the skills below. When a task fits one, call %s with its name before you begin, and follow what it says.\n", prefix+loadName)
 	for _, name := range s.Names() {
 		fmt.Fprintf(&text, "\n- %s: %s", name, s.skills[name].description)
 	}
-	return text.String()
+	return offer{text.String(), []actors.Tool{s.loadTool(prefix), s.readTool(prefix)}}
 }
 
 func (s *Set) add(found *skill) error {
@@ -87,6 +97,8 @@ func (s *Set) add(found *skill) error {
 	switch other := s.skills[found.name]; {
 	case found.isManual:
 		return nil
+	case other != nil && other.description == found.description && other.body == found.body:
+		return nil // a link or a copy for another client
 	case other != nil:
 		return fmt.Errorf("the skill in %q already has the name %q", other.folder.path, found.name)
 	case len(s.skills) >= maxSkills:
@@ -97,86 +109,4 @@ func (s *Set) add(found *skill) error {
 	s.skills[found.name] = found
 	s.listed += size
 	return nil
-}
-
-// search looks for skills in one root.
-type search struct {
-	set     *Set
-	root    fs.FS
-	visited int
-}
-
-func (s *search) complain(where string, err error) {
-	s.set.problems = append(s.set.problems, fmt.Errorf("%s: %w", where, err))
-}
-
-func (s *search) visit(dir string, depth int) {
-	s.visited++
-	if s.visited == maxFolders+1 {
-		s.complain(dir, fmt.Errorf("the search ends here, at the limit of %d folders", maxFolders))
-	}
-	if s.visited > maxFolders {
-		return
-	}
-	if depth > maxDepth {
-		s.complain(dir, fmt.Errorf("it is not searched, being over the limit of %d folders deep", maxDepth))
-		return
-	}
-	entries, err := fs.ReadDir(s.root, dir)
-	if err != nil {
-		s.complain(dir, withoutPath(err))
-		return
-	}
-	if s.takeSkill(dir, entries) {
-		return
-	}
-	for _, entry := range entries {
-		switch below := path.Join(dir, entry.Name()); {
-		case isClutter(entry.Name()):
-		case entry.IsDir():
-			s.visit(below, depth+1)
-		case isLink(entry):
-			s.visitLink(below)
-		}
-	}
-}
-
-// visitLink takes a link to a skill's folder, which is how installers share one between clients. It searches no further.
-func (s *search) visitLink(link string) {
-	target, err := fs.Stat(s.root, link)
-	if err == nil && !target.IsDir() {
-		return
-	}
-	var entries []fs.DirEntry
-	if err == nil {
-		entries, err = fs.ReadDir(s.root, link)
-	}
-	switch {
-	case err != nil:
-		s.complain(link, withoutPath(err))
-	case !s.takeSkill(link, entries):
-		s.complain(link, errors.New("it links to a folder without a SKILL.md, which is not searched"))
-	}
-}
-
-// takeSkill reports whether a folder is that of a skill, good or bad.
-func (s *search) takeSkill(dir string, entries []fs.DirEntry) bool {
-	at := slices.IndexFunc(entries, func(entry fs.DirEntry) bool { return strings.EqualFold(entry.Name(), "SKILL.md") })
-	if at < 0 {
-		return false
-	}
-	file := entries[at].Name()
-	found, err := readSkill(folder{s.root, dir}, file)
-	if err == nil {
-		err = s.set.add(found)
-	}
-	if err != nil {
-		s.complain(path.Join(dir, file), err)
-	}
-	return true
-}
-
-// isClutter reports whether a name is that of something which tools leave in a folder.
-func isClutter(name string) bool {
-	return slices.Contains([]string{".git", ".venv", "node_modules", "__pycache__", "__MACOSX"}, name)
 }

@@ -13,6 +13,8 @@ import (
 // maxFileSize bounds a file that the model reads, and maxListedFiles how many it is told of.
 const maxFileSize, maxListedFiles = 10 << 20, 200
 
+const loadName, readName = "load_skill", "read_skill_file"
+
 type loadArguments struct {
 	Name string `json:"name" jsonschema:"The skill's name, as it is listed."`
 }
@@ -22,14 +24,15 @@ type readArguments struct {
 	Path string `json:"path" jsonschema:"The file's path within the skill, such as references/forms.md."`
 }
 
-func (s *Set) loadTool() actors.Tool {
-	tool := actors.NewTool("load_skill", "Load a skill's instructions. They stay in the context, so once is enough.", s.load)
+func (s *Set) loadTool(prefix string) actors.Tool {
+	load := func(_ context.Context, in loadArguments) (string, error) { return s.load(in.Name, prefix+readName) }
+	tool := actors.NewTool(prefix+loadName, "Load a skill's instructions. They stay in the context, so once is enough.", load)
 	tool.Idempotent, tool.Pinned, tool.AlwaysOffered = true, true, true
 	return tool
 }
 
-func (s *Set) readTool() actors.Tool {
-	tool := actors.NewTool("read_skill_file", "Read one of a skill's files, when its instructions call for it.", s.read)
+func (s *Set) readTool(prefix string) actors.Tool {
+	tool := actors.NewTool(prefix+readName, "Read one of a skill's files, when its instructions call for it.", s.read)
 	tool.Idempotent, tool.AlwaysOffered = true, true
 	return tool
 }
@@ -42,15 +45,15 @@ func (s *Set) find(name string) (*skill, error) {
 	return found, nil
 }
 
-func (s *Set) load(_ context.Context, in loadArguments) (string, error) {
-	found, err := s.find(in.Name)
+func (s *Set) load(name, readTool string) (string, error) {
+	found, err := s.find(name)
 	if err != nil {
 		return "", err
 	}
 	text := fmt.Sprintf("The instructions of the skill %q:\n\n%s", found.name, found.body)
 	files, complete := found.folder.files(maxListedFiles)
 	if len(files) > 0 {
-		text += "\n\nThe skill has these files, for read_skill_file:\n" + strings.Join(files, "\n")
+		text += "\n\nThe skill has these files, for " + readTool + ":\n" + strings.Join(files, "\n")
 	}
 	if !complete {
 		text += "\n(It has more, which are not listed.)"

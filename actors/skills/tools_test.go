@@ -144,3 +144,18 @@ func TestNothingOutsideASkillsFolderIsRead(t *testing.T) {
 		t.Errorf("the picture gave %+v", got)
 	}
 }
+
+func TestTheToolsGiveWayToOthersOfTheirNames(t *testing.T) {
+	set := load(t, inMemory(map[string]string{"a/SKILL.md": skillFile("a", "Ours."), "a/b.md": ""}))
+	theirs := actors.NewTool("load_skill", "A server's.", func(context.Context, struct{}) (string, error) { return "theirs", nil })
+	script := doortest.Sequence(doortest.Use("load_skill", "{}"), doortest.Use("quire_load_skill", `{"name":"a"}`), doortest.Say("done"))
+	node := actortest.Start(t, actors.Agent{}, script, actortest.Configure(func(config *actors.Config) {
+		config.Prepare = func(context.Context) (actors.Setup, error) {
+			return set.AddTo(actors.Setup{Tools: []actors.Tool{theirs}}), nil
+		}
+	}))
+	wantIn(t, node.Session("s").Ask("go").Text, "done")
+	for _, want := range []string{"call quire_load_skill", "theirs", "Ours.", "for quire_read_skill_file"} {
+		wantIn(t, lastBody(node), want)
+	}
+}
