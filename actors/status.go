@@ -38,12 +38,15 @@ type Status struct {
 	LastError *messages.Error `json:"lastError,omitempty"`
 	// LeftOut has all that has been left out of a request to the model, oldest first.
 	LeftOut []messages.Omission `json:"leftOut,omitempty"`
-	// Queued is the number of inputs that wait for a turn.
-	Queued int `json:"queued"`
+	// Queued is the number of inputs that wait for a turn, and Queue has them, oldest first.
+	Queued int               `json:"queued"`
+	Queue  []messages.Queued `json:"queue,omitempty"`
 	// Approvals are the calls that wait for a [messages.Decide], and Waiting those that wait
 	// for a [messages.Resolve]. Those of subagents are among them, and can be answered here.
 	Approvals []messages.ToolCall `json:"approvals,omitempty"`
 	Waiting   []messages.ToolCall `json:"waiting,omitempty"`
+	// Edited are the calls without a result yet whose arguments an approval has replaced, as they run.
+	Edited []messages.ToolCall `json:"edited,omitempty"`
 	// Deadlines has when those waits end, by the call's id, for those that have a timeout.
 	Deadlines map[string]time.Time `json:"deadlines,omitempty"`
 	// Timers are the inputs that wait for their time, soonest first.
@@ -88,7 +91,7 @@ func (s *Session) Status(ctx context.Context) (Status, error) {
 	status := Status{
 		Session: s.id, State: State(known.Phase), Command: known.Command, Queued: known.Queued,
 		Held: known.Hold, LastError: known.LastError, LeftOut: known.LeftOut,
-		Timers: known.Timers, Subagents: known.Subagents,
+		Queue: known.Queue, Edited: known.Edited, Timers: known.Timers, Subagents: known.Subagents,
 		Title: known.Description.Title, Labels: maps.Clone(known.Description.Labels),
 		Root: known.Root, Parent: known.Parent, ForkOf: known.ForkOf,
 		Agent: known.Choice.Agent, System: known.Choice.System,

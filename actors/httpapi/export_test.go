@@ -19,4 +19,7 @@ type (
 	Problem     = web.Problem
 	StepsBody   = stepsBody
 	TreeBody    = treeBody
+
+	InterventionsBody = interventionsBody
+	Intervention      = intervention
 )

@@ -22,7 +22,7 @@ func (x *exchange) list() error {
 	if err != nil {
 		return err
 	}
-	found, isIndexed, err := x.List(query)
+	found, isIndexed, err := x.search(query, x.query.Get("search"))
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (x *exchange) list() error {
 }
 
 func (x *exchange) listQuery() (query actors.Query, err error) {
-	if err := x.checkSingle("state", "parent", "forkOf", "order", "after", "limit"); err != nil {
+	if err := x.checkSingle("search", "state", "parent", "forkOf", "order", "after", "limit"); err != nil {
 		return query, err
 	}
 	query = actors.Query{

@@ -46,6 +46,7 @@ func TestSessionsAreFoundByStateLabelsLineageAndRecency(t *testing.T) {
 
 	for query, want := range map[string]string{
 		"": "a b c", "state=&order=id": "a b c", "order=recent": "a c b", "state=awaiting_result": "a", "state=idle&order=recent": "c b",
+		"search=PARCEL+lost": "b c", "search=parcel+https": "b", "search=m:red&order=recent": "c b", "search=a": "a b c", "search=+": "a b c", "search=nowhere": "",
 		"label=team:red": "b c", "label=team:blue": "", "forkOf=b": "c", "parent=b": "",
 		"label=team:red&label=" + url.QueryEscape("link:https://x/?a=1,2"): "b",
 	} {

@@ -132,6 +132,7 @@ func TestOpenAPISchemasHaveTheKeysOfTheirTypes(t *testing.T) {
 	t.Parallel()
 	types := map[string]any{
 		"Fork": httpapi.ForkRequest{}, "Health": httpapi.HealthBody{}, "Tree": httpapi.TreeBody{}, "Steps": httpapi.StepsBody{}, "Problem": httpapi.Problem{},
+		"Interventions": httpapi.InterventionsBody{}, "Intervention": httpapi.Intervention{},
 		"SystemRow": messages.System{}, "UserRow": messages.User{}, "AssistantRow": messages.Assistant{},
 		"ToolRow": messages.Tool{}, "CompactRow": messages.Compact{}, "FoldRow": messages.Fold{},
 	}
@@ -139,7 +140,7 @@ func TestOpenAPISchemasHaveTheKeysOfTheirTypes(t *testing.T) {
 		messages.Send{}, messages.Cancel{}, messages.Decide{}, messages.CompactNow{}, messages.FoldRows{}, messages.Pin{}, messages.SetState{}, messages.Edit{},
 		messages.Drop{}, messages.Select{}, messages.Configure{}, messages.Receipt{}, messages.Result{}, messages.Usage{}, messages.Error{},
 		messages.Event{}, messages.ToolCall{}, messages.Origin{}, messages.Part{}, messages.Citation{}, messages.Trust{}, messages.OutputRef{}, messages.Attachment{},
-		messages.Provenance{}, messages.Omission{}, messages.Resolve{}, messages.Timer{},
+		messages.Provenance{}, messages.Omission{}, messages.Resolve{}, messages.Timer{}, messages.Queued{},
 		actors.Page{}, actors.Listing{}, actors.Status{}, actors.TreeRow{}, actors.Survey{}, actors.Span{}, actors.Step{}, actors.Prompt{}, messages.ToolSpec{},
 	} {
 		types[reflect.TypeOf(value).Name()] = value

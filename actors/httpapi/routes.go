@@ -47,6 +47,7 @@ func routes() []route {
 		to(get, session+"/events", Read, (*exchange).events),
 		to(get, session+"/result", Read, (*exchange).result),
 		to(get, session+"/transcript", Read, (*exchange).transcript),
+		to(get, session+"/interventions", Read, (*exchange).interventions),
 		to(get, session+"/archive", Read, (*exchange).archive),
 		to(get, session+"/tree", Read, forOperators(tree)),
 		to(get, session+"/survey", Read, forOperators((*actors.Session).Survey)),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/quire/quire/arena"
 	"github.com/quire/quire/messages"
@@ -60,6 +61,9 @@ type Status struct {
 	// Value is the host's state, and ValueAt its entry. Both are zero if it has none.
 	Value   string   `cbor:"19,keyasint,omitempty"`
 	ValueAt arena.ID `cbor:"20,keyasint,omitempty"`
+
+	Queue  []messages.Queued   `cbor:"21,keyasint,omitempty"`
+	Edited []messages.ToolCall `cbor:"22,keyasint,omitempty"`
 }
 
 // StatusOf returns the status of a log, given its state. It shares nothing with the state that may change.
@@ -72,6 +76,18 @@ func StatusOf(log arena.View, s *State) (Status, error) {
 	}
 	if s.Turn != nil {
 		status.Command, status.LastError = s.Turn.Request.ID, nil
+		for _, call := range s.Turn.Calls {
+			if call.Decision.Arguments != "" && call.Status != Done {
+				status.Edited = append(status.Edited, call.ToRun())
+			}
+		}
+	}
+	for _, entry := range s.Queue {
+		request, err := arena.Decode[Request](log, entry)
+		if err != nil {
+			return status, err
+		}
+		status.Queue = append(status.Queue, request.queued(MannerOf(log.At(entry))))
 	}
 	if s.Value != 0 {
 		json, err := ValueOf(log, s.Value).JSON()
@@ -98,10 +114,27 @@ func (r Request) timer(at int64) messages.Timer {
 	const previewLength = 200
 	timer := messages.Timer{Command: r.ID, At: TimeOf(at), Cron: r.Cron, Zone: r.Zone}
 	if r.Input != nil {
-		runes := []rune(r.Input.Content[:min(len(r.Input.Content), 4*previewLength)])
-		timer.Preview = string(runes[:min(len(runes), previewLength)])
+		timer.Preview = firstRunes(r.Input.Content, previewLength)
 	}
 	return timer
+}
+
+func (r Request) queued(manner Manner) messages.Queued {
+	const previewLength = 1000
+	queued := messages.Queued{Command: r.ID, Steer: manner != Follows, Compact: r.Compact}
+	if r.Input == nil {
+		return queued
+	}
+	queued.Preview, queued.Attachments = firstRunes(r.Input.Content, previewLength), len(r.Input.Attachments)
+	if len(queued.Preview) < len(r.Input.Content) {
+		queued.Preview += "…"
+	}
+	return queued
+}
+
+func firstRunes(text string, count int) string {
+	runes := []rune(text[:min(len(text), utf8.UTFMax*count)])
+	return string(runes[:min(len(runes), count)])
 }
 
 // TimeOf converts Unix milliseconds, of which zero means none.

@@ -157,6 +157,10 @@ func (g Grant) viewStatus(status actors.Status) actors.Status {
 	if g.ReadState {
 		shown.StateValue, shown.StateVersion = status.StateValue, status.StateVersion
 	}
+	shown.Edited = each(status.Edited, viewCall)
+	for _, input := range status.Queue {
+		shown.Queue = append(shown.Queue, messages.Queued{Command: input.Command, Steer: input.Steer, Compact: input.Compact})
+	}
 	for _, timer := range status.Timers {
 		shown.Timers = append(shown.Timers, messages.Timer{Command: timer.Command, At: timer.At, Cron: timer.Cron, Zone: timer.Zone})
 	}
