@@ -64,7 +64,7 @@ type layout struct {
 	systemInHistory      bool
 	// openOurs and closeOurs enclose our tools, within the list of all.
 	openOurs, closeOurs string
-	looseBlocks         bool   // see [fold.Profile.LooseBlocks]
+	looseBlocks         bool   // see [fold.Profile.Kin]
 	openText            string // a block of the user's text, up to its string
 	resultMark          string // first appears in a segment where its results begin
 }
@@ -133,7 +133,10 @@ func newAdapter(model Model, d dialect) (*Adapter, error) {
 		Format: fmt.Sprintf("%s/%d host=%s media=%t", a.layout.name, encoderVersion, d.host, d.media.count > 0),
 		Origin: messages.Origin{Provider: string(model.Provider), Model: model.Name},
 		Refeed: a.model.Refeed,
-		Bound:  d.bound, LooseBlocks: a.layout.looseBlocks,
+		Bound:  d.bound,
+	}
+	if a.layout.looseBlocks {
+		a.profile.Kin = kin{model.Provider, d.host}
 	}
 	if a.providerTools != "" {
 		// They are a part of the prefix that reasoning is bound to.

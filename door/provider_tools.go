@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/quire/quire/messages"
 )
 
 // ProviderTool is a tool that the provider runs itself, within a reply. No policy or hook sees its calls.
@@ -84,4 +86,20 @@ func (p *providerTools) checkBeside(theirs []ProviderTool, ours []Tool) error {
 		}
 	}
 	return nil
+}
+
+// kin is the models of one maker at one provider. A cloud has those of several.
+type kin struct{ provider, maker Provider }
+
+// Has implements [fold.Kin].
+func (k kin) Has(origin messages.Origin) bool {
+	if Provider(origin.Provider) != k.provider {
+		return false
+	}
+	cloud := k.provider.dialect().cloud
+	if cloud == nil {
+		return true
+	}
+	maker, _ := cloud.maker(origin.Model)
+	return maker == k.maker
 }

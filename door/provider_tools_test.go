@@ -304,3 +304,34 @@ func TestGoldenRequestsWithProviderAndHeldBackTools(t *testing.T) {
 		golden(t, string(provider)+".tools.json", body.String())
 	})
 }
+
+func TestOnACloudBlocksGoOnlyToTheModelsOfTheirMaker(t *testing.T) {
+	for _, c := range []struct {
+		provider door.Provider
+		from, to string
+		run      doortest.Run
+		asBlocks bool
+	}{
+		{door.Vertex, "gemini-3-flash", "claude-sonnet-5", program, false},
+		{door.Vertex, "claude-sonnet-5", "gemini-3-flash", search, false},
+		{door.Vertex, "anthropic/claude-haiku-4-5", "claude-sonnet-5", search, true},
+		{door.AzureResponses, "was-claude", "claude-sonnet-5", search, false},
+		{door.AzureResponses, "claude-sonnet-5", "gpt-5", search, false},
+		{door.AzureResponses, "Claude-Prod", "claude-sonnet-5", search, true},
+	} {
+		t.Run(c.from+" to "+c.to, func(t *testing.T) {
+			model := door.Model{Provider: c.provider, Name: c.from, ProviderTools: []door.ProviderTool{door.ProviderTool(c.run.Tool)}}
+			a, _ := serve(t, model, doortest.Sequence(doortest.Reply{Runs: []doortest.Run{c.run}, Calls: []doortest.Call{{Name: "add", Arguments: "{}"}}}))
+			var h history
+			h.user("look it up")
+			h.reply(complete(t, a, door.Call{Tools: addTool(a), Transcript: h.project(a)}), messages.Tool{Summary: "1"})
+
+			b := adapter(t, door.Model{Provider: c.provider, Name: c.to})
+			body := bodyOf(t, b, door.Call{Tools: addTool(b), Transcript: h.project(b)})
+			asText, asBlocks := strings.Contains(body, "provider's tool:"), strings.Contains(body, `"server_tool_use"`)
+			if asText == c.asBlocks || asBlocks != c.asBlocks || strings.Contains(body, `"web_search_call"`) || strings.Contains(body, `"executableCode"`) {
+				t.Errorf("it is sent %s", body)
+			}
+		})
+	}
+}

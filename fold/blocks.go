@@ -23,7 +23,7 @@ func replayOf(reply messages.Assistant, profile Profile, k key) (r replay) {
 		(profile.Refeed == RefeedOrigin && own)
 	r.reasoning = r.reasoning && !k.unbound
 	r.opaque = r.reasoning && own
-	r.providerBlocks = r.opaque || (profile.LooseBlocks && reply.Origin.Provider == profile.Origin.Provider && !k.disowned)
+	r.providerBlocks = r.opaque || (profile.Kin != nil && !k.disowned && reply.UsedProviderTools() && profile.Kin.Has(reply.Origin))
 	return r
 }
 

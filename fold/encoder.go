@@ -27,8 +27,13 @@ type Profile struct {
 	// Bound says that the provider ties reasoning to all that came before it,
 	// and refuses it after any change to that.
 	Bound bool
-	// LooseBlocks says that the blocks of the provider's own tools are tied to neither the model nor its reasoning.
-	LooseBlocks bool
+	// Kin is set if the blocks of the provider's own tools are tied to neither the model nor its reasoning.
+	Kin Kin
+}
+
+// Kin is the models that take one another's blocks. Its values must be comparable.
+type Kin interface {
+	Has(messages.Origin) bool
 }
 
 // Refeed says which earlier reasoning goes back to a model. Whatever the rule,

@@ -166,7 +166,7 @@ func (m *Memo) pack(text string) string {
 // relevant clears what makes no difference under the memo's profile.
 func (m *Memo) relevant(k key) key {
 	k.unbound = k.unbound && m.encoder.Profile.Bound
-	k.disowned = k.disowned && m.encoder.Profile.LooseBlocks
+	k.disowned = k.disowned && m.encoder.Profile.Kin != nil
 	return k
 }
 
