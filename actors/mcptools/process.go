@@ -183,7 +183,7 @@ func (t *tail) attr() slog.Attr {
 	defer t.mu.Unlock()
 	text := t.server.redact(strings.TrimSpace(string(t.text)))
 	if text == "" {
-		return slog.Attr{}
+		return slog.Group("stderr")
 	}
 	return slog.String("stderr", strings.ToValidUTF8(text[max(len(text)-tailSize, 0):], ""))
 }
