@@ -3,6 +3,7 @@ package door
 import (
 	"encoding/json"
 	"hash/crc32"
+	"net/http"
 	"regexp"
 
 	"github.com/quire/quire/fold"
@@ -74,6 +75,8 @@ type recipe struct {
 	ProviderTools   []ProviderTool             `json:"providerTools,omitempty"`
 	Extra           map[string]json.RawMessage `json:"extra,omitempty"`
 	ContextWindow   int                        `json:"contextWindow,omitempty"`
+	// Headers has only those that a cloud takes in the body.
+	Headers http.Header `json:"headers,omitempty"`
 }
 
 // Recipe returns, as a JSON object, all of the model that the bodies of its requests depend on. It holds no credentials.
@@ -83,36 +86,50 @@ func (a *Adapter) Recipe() []byte {
 		Provider: m.Provider, Name: m.Name, Region: m.Region, Project: m.Project, APIVersion: m.APIVersion,
 		MaxOutputTokens: m.MaxOutputTokens, Effort: m.Effort, ThinkingBudget: m.ThinkingBudget, Refeed: m.Refeed,
 		Temperature: m.Temperature, TopP: m.TopP, TextOnly: m.TextOnly, ProviderTools: m.ProviderTools,
-		Extra: map[string]json.RawMessage{}, ContextWindow: m.ContextWindow,
+		Extra: map[string]json.RawMessage{}, ContextWindow: m.ContextWindow, Headers: http.Header{},
 	}
 	if a.hasOwnAddress { // which may choose another dialect
 		r.BaseURL = a.Address()
 	}
 	for name, value := range m.Extra {
-		r.Extra[name] = withoutSecrets(name, value)
+		r.Extra[name] = withoutSecrets(name, value, false)
+	}
+	for name, values := range m.Headers {
+		if name = http.CanonicalHeaderKey(name); a.dialect.cloud != nil && (name == "Anthropic-Beta" || name == "Anthropic-Version") {
+			r.Headers[name] = values
+		}
 	}
 	encoded, _ := json.Marshal(r) // the model has been validated
 	return encoded
 }
 
-var secretName = regexp.MustCompile(`(?i)(^|api|access|secret|private)[-_]?key$|token$|secret|passw|authoriz|credential|^headers$`)
+// Redacted is the JSON that stands in a recipe for what may be a credential.
+const Redacted = `"[redacted]"`
 
-// withoutSecrets replaces what may be a credential, at any depth of an extra field.
-func withoutSecrets(name string, value json.RawMessage) json.RawMessage {
-	var number float64
+var (
+	secretName = regexp.MustCompile(`(?i)(keys?|token|auth|jwt|cookies?|headers|connection.?string)$|secret|passw|authoriz|authentic|credential`)
+	// ordinaryName has the names that only look secret, and the words that describe a secret in a schema.
+	ordinaryName = regexp.MustCompile(`(?i)(cache|idempotency|routing|partition|sort).?key$|^(bos|eos|pad|unk|sep|stop|start|end).?token$|^(type|title|description)$`)
+	// secretText finds the usual keys, and a URL with a user or a query, under any name.
+	secretText = regexp.MustCompile(`^(?i:bearer|basic) \S+$|^sk-|^\w+://(\S*\?|[^/\s]*@)`)
+)
+
+// withoutSecrets replaces each text that may be a credential, at any depth of an extra field.
+func withoutSecrets(name string, value json.RawMessage, isInSecret bool) json.RawMessage {
+	isSecret := (isInSecret || secretName.MatchString(name)) && !ordinaryName.MatchString(name)
+	var text string
 	var members map[string]json.RawMessage
 	var items []json.RawMessage
 	isChanged := false
 	replace := func(name string, value json.RawMessage) json.RawMessage {
-		safe := withoutSecrets(name, value)
+		safe := withoutSecrets(name, value, isSecret)
 		isChanged = isChanged || string(safe) != string(value)
 		return safe
 	}
 	var safe []byte
 	switch {
-	case json.Unmarshal(value, &number) == nil: // or null
-	case secretName.MatchString(name):
-		return json.RawMessage(`"[redacted]"`)
+	case json.Unmarshal(value, &text) == nil: // or null
+		safe, isChanged = []byte(Redacted), text != "" && (isSecret || secretText.MatchString(text))
 	case json.Unmarshal(value, &members) == nil:
 		for name, member := range members {
 			members[name] = replace(name, member)
@@ -140,6 +157,6 @@ func ModelOf(encoded []byte) (Model, error) {
 		Provider: r.Provider, Name: r.Name, BaseURL: r.BaseURL, Region: r.Region, Project: r.Project, APIVersion: r.APIVersion,
 		MaxOutputTokens: r.MaxOutputTokens, Effort: r.Effort, ThinkingBudget: r.ThinkingBudget, Refeed: r.Refeed,
 		Temperature: r.Temperature, TopP: r.TopP, TextOnly: r.TextOnly, ProviderTools: r.ProviderTools,
-		Extra: r.Extra, ContextWindow: r.ContextWindow,
+		Extra: r.Extra, ContextWindow: r.ContextWindow, Headers: r.Headers,
 	}, nil
 }

@@ -3,6 +3,7 @@
 package past
 
 import (
+	"bytes"
 	"io"
 	"math"
 	"slices"
@@ -74,10 +75,13 @@ func (r *Reader) Request(rowID string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	if sealed.Stamp().Digest != step.Digest {
-		return nil, cannotBeHad("made again, it is not what was sent: a file of it is gone, it held a credential, or this release writes it otherwise")
+	switch {
+	case sealed.Stamp().Digest == step.Digest:
+		return sealed.Body()
+	case bytes.Contains(r.sources[ledger.ModelSource].Content, []byte(door.Redacted)):
+		return nil, cannotBeHad("one of the model's extra fields looked like a credential, and so was not stored")
 	}
-	return sealed.Body()
+	return nil, cannotBeHad("a file of it is gone, or this release writes it otherwise")
 }
 
 func cannotBeHad(format string, args ...any) *messages.Error {
