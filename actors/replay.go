@@ -18,8 +18,10 @@ import (
 type ReplayOptions struct {
 	// Prepare calls the node's [Config].Prepare for each turn, instead of using what it decided at the time.
 	Prepare bool
-	// Agent, Model and System, if they are set, replace the session's own at every step, as in a [messages.Configure].
+	// Agent, Model and System, if they are set, replace the session's own as in a [messages.Configure]. Agent and System hold until a hand-off.
 	Agent, Model, System *string
+	// KeepModels makes no difference of another model or window. Of a step that another model made, only the prompt and the tools are compared.
+	KeepModels bool
 }
 
 // Replay is how today's agents would have made a session's requests.
@@ -52,7 +54,7 @@ func (d Difference) String() string {
 func (s *Session) Replay(ctx context.Context, options ReplayOptions) (Replay, error) {
 	c := s.node.catalog
 	today := past.Today{
-		Catalog: &c.Turn, Choose: options.choose,
+		Catalog: &c.Turn, Agent: options.Agent, Model: options.Model, System: options.System, KeepsModels: options.KeepModels,
 		Adapter: func(model *turn.Model) *door.Adapter { return c.Models[model].Adapter },
 		Prepare: func(plain *turn.Agent, stored past.Turn) (*turn.Agent, error) {
 			if !options.Prepare {
@@ -70,15 +72,6 @@ func (s *Session) Replay(ctx context.Context, options ReplayOptions) (Replay, er
 		}
 		return replay, err
 	})
-}
-
-func (o ReplayOptions) choose(stored ledger.Choice) ledger.Choice {
-	for field, given := range map[*string]*string{&stored.Agent: o.Agent, &stored.Model: o.Model, &stored.System: o.System} {
-		if given != nil {
-			*field = *given
-		}
-	}
-	return stored
 }
 
 // applyStored gives an agent the setup that the log has, with tools that are never run.

@@ -12,6 +12,8 @@ type Step struct {
 	Usage messages.Usage
 	// Asking lacks the attempt. Its Digest is zero in format 1.
 	Asking
+	// Compaction is the first Compact row that the session made since the step before, or zero.
+	Compaction arena.ID
 }
 
 type stepFacts struct {
@@ -22,11 +24,15 @@ type stepFacts struct {
 
 // Steps returns the steps of every branch, in the order that they were made. A row that was imported or inherited is none.
 func Steps(log arena.View) (steps []Step, err error) {
-	isInTurn := false
+	isInTurn, compaction := false, arena.ID(0)
 	for r := range log.After(Inherited(log, 0)) {
 		switch r.Type {
 		case arena.Begin, arena.Taken, arena.End:
 			isInTurn = r.Type != arena.End
+		case arena.Compact:
+			if isInTurn && compaction == 0 {
+				compaction = r.ID
+			}
 		case arena.Assistant:
 			if !isInTurn {
 				continue
@@ -39,7 +45,8 @@ func Steps(log arena.View) (steps []Step, err error) {
 				return nil, messages.ErrDamaged.Errorf("entry %d answers a request from before the log", r.ID)
 			}
 			asking := Asking{After: r.ID - 1 - facts.Between, Estimate: facts.Estimate, Digest: facts.Digest, Without: facts.Without}
-			steps = append(steps, Step{Row: r.ID, ID: facts.ID, Usage: facts.Usage, Asking: asking})
+			steps = append(steps, Step{Row: r.ID, ID: facts.ID, Usage: facts.Usage, Asking: asking, Compaction: compaction})
+			compaction = 0
 		}
 	}
 	return steps, nil

@@ -35,6 +35,8 @@ type sent struct {
 	shape    shape
 	used     ledger.Used
 	withheld []string
+	// leftOut is what earlier requests had lacked.
+	leftOut []messages.Omission
 	// schema and toolChoice are the turn's, as far as they hold for the step.
 	schema, toolChoice string
 	// history is set if a change of history follows, and the request can be made again.
@@ -78,7 +80,8 @@ func (r *Reader) recall(step ledger.Step, withHistory bool) (sent, error) {
 		return sent{}, err
 	}
 	turn := at.state.Turn
-	s := sent{Step: step, shape: at.shape, used: at.state.Settings.Used, withheld: at.state.Lessons.Withheld, schema: string(turn.Request.Schema)}
+	s := sent{Step: step, shape: at.shape, used: at.state.Settings.Used, schema: string(turn.Request.Schema)}
+	s.withheld, s.leftOut = at.state.Lessons.Withheld, at.state.LeftOut
 	if turn.Spent.Steps == 0 || turn.Request.ToolChoice == "none" {
 		s.toolChoice = turn.Request.ToolChoice
 	}
@@ -121,9 +124,46 @@ func (r *Reader) change(branch fold.Branch, before, now sent) (string, error) {
 	case before.used.Digest != now.used.Digest && now.Digest == 0:
 		return "the system prompt or the tools have changed", nil
 	case before.used.Digest != now.used.Digest:
-		return "a search has changed the list of tools, or a system row the prompt", nil
+		return r.foundTools(before, now)
 	case !slices.Equal(before.withheld, now.withheld):
 		return "the files that are only described, because the provider refused them, have changed", nil
+	}
+	return r.lostFile(before, now)
+}
+
+// foundTools explains a prompt that has changed although its sources have not.
+func (r *Reader) foundTools(before, now sent) (string, error) {
+	for record := range r.log.Prefix(now.After).After(before.After) {
+		if record.Type == arena.Tool && record.Has(arena.Reveals) {
+			result, err := arena.Decode[messages.Tool](r.log, record.ID)
+			return fmt.Sprintf("a search added to the list of tools: it found %q", result.Reveals), err
+		}
+	}
+	return "the system rows, or the tools that searches have found, are not the same", nil
+}
+
+// lostFile names a file that the request before showed, and that this one is the first only to describe.
+func (r *Reader) lostFile(before, now sent) (string, error) {
+	var added []messages.Attachment
+	for record := range r.log.Prefix(now.Row - 1).After(before.After) {
+		switch {
+		case record.Type == arena.User || record.Type == arena.Tool:
+			row, err := r.log.Message(record.ID)
+			if err != nil {
+				return "", err
+			}
+			added = append(added, messages.Attachments(row)...)
+		case record.Type == arena.LeftOut && record.ID > now.After:
+			lost, err := arena.Decode[messages.Omission](r.log, record.ID)
+			if err != nil {
+				return "", err
+			}
+			isNew := slices.ContainsFunc(added, func(file messages.Attachment) bool { return file.ID == lost.ID })
+			wasLost := slices.ContainsFunc(now.leftOut, func(known messages.Omission) bool { return known.ID == lost.ID })
+			if lost.Kind == messages.OmittedAttachment && !isNew && !wasLost {
+				return fmt.Sprintf("the file %q is no longer sent: %s", lost.Name, lost.Reason), nil
+			}
+		}
 	}
 	return "", nil
 }

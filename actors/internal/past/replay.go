@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/quire/quire/actors/internal/ledger"
 	"github.com/quire/quire/actors/internal/turn"
+	"github.com/quire/quire/arena"
 	"github.com/quire/quire/door"
 	"github.com/quire/quire/messages"
 )
@@ -15,8 +17,10 @@ import (
 type Today struct {
 	Catalog *turn.Catalog
 	Adapter func(*turn.Model) *door.Adapter
-	// Choose returns the choice that takes the place of a stored one.
-	Choose func(stored ledger.Choice) ledger.Choice
+	// Agent, Model and System, if they are set, take the place of the session's own.
+	Agent, Model, System *string
+	// KeepsModels says that a step keeps its model and window, where today's are others.
+	KeepsModels bool
 	// Prepare returns an agent as it is to be used for a turn.
 	Prepare func(plain *turn.Agent, turn Turn) (*turn.Agent, error)
 }
@@ -71,11 +75,11 @@ func (r *Reader) Replay(ctx context.Context, today Today) (Outcome, error) {
 		if !isLast && (step.Digest == 0 || outcome.Difference != "") {
 			continue
 		}
-		request, instead, err := p.compare(step)
+		request, otherwise, err := p.compare(step)
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return Outcome{}, err
 		}
-		if differs := cmp.Or(request, instead); outcome.Difference == "" && differs != "" {
+		if differs := cmp.Or(request, otherwise); outcome.Difference == "" && differs != "" {
 			outcome.Number, outcome.Row, outcome.Difference = i+1, step.ID, differs
 		}
 		if isLast {
@@ -85,48 +89,132 @@ func (r *Reader) Replay(ctx context.Context, today Today) (Outcome, error) {
 	return outcome, nil
 }
 
-// compare says how a step's request would differ, and what would be done instead of sending it. Both may be empty.
-func (p *replay) compare(step ledger.Step) (differs, instead string, err error) {
+// compare says how a step's request would differ, and what else would be done otherwise on the way to it. Both may be empty.
+func (p *replay) compare(step ledger.Step) (differs, otherwise string, err error) {
+	// A refusal here is met again below.
+	if otherwise, err = p.compareCompaction(step.Compaction); err != nil && refusalIn(err) == nil {
+		return "", "", err
+	}
 	at, err := p.seek(step)
 	if err != nil {
 		return "", "", err
 	}
-	choice := p.today.Choose(at.state.Settings.Choice)
-	agent, request, err := p.request(at, choice)
-	var sealed *door.Sealed
+	request, err := p.request(at)
 	if err == nil {
-		sealed, err = p.seal(at, p.today.Adapter(request.Model), request.Call)
+		differs, err = p.compareRequest(at, request)
 	}
-	if refusal, ok := errors.AsType[*messages.Error](err); ok && (refusal.Kind == messages.ErrInvalid || refusal.Kind == messages.ErrInvalidRequest) {
+	switch refusal := refusalIn(err); {
+	case refusal != nil:
 		return "it could not be made: " + refusal.Message, "", nil
+	case err != nil || otherwise != "":
+		return differs, otherwise, err
+	case request.Stop != nil:
+		return differs, "the turn would stop here: " + request.Stop.Message, nil
+	case request.Compaction != nil && !p.keepsModel(at, request):
+		return differs, "the history would be compacted first", nil
 	}
-	if err != nil || sealed.Stamp().Digest == step.Digest {
-		return "", request.Instead, err
-	}
-	profile := request.Model.Encoder.Profile
-	differs, err = difference(at.shape, shape{origin: profile.Origin, format: profile.Format, ownSystem: choice.System, sources: agent.Prompts.Sources(request.Model)})
-	return cmp.Or(differs, "its bytes differ, though its prompt, tools and settings do not: a file is gone, a hidden setting has changed, or this release writes it otherwise"), request.Instead, err
+	return differs, "", nil
 }
 
-func (p *replay) request(at moment, choice ledger.Choice) (*turn.Agent, turn.Request, error) {
+// refusalIn returns an error that says that today's agents cannot make a request, and nil for any other.
+func refusalIn(err error) *messages.Error {
+	if refusal, ok := errors.AsType[*messages.Error](err); ok && (refusal.Kind == messages.ErrInvalid || refusal.Kind == messages.ErrInvalidRequest) {
+		return refusal
+	}
+	return nil
+}
+
+func (p *replay) keepsModel(at moment, request turn.Request) bool {
+	used := at.state.Settings.Used
+	return p.today.KeepsModels && (used.Origin != request.Model.Encoder.Profile.Origin || used.Window != request.Model.Window)
+}
+
+func (p *replay) compareRequest(at moment, request turn.Request) (string, error) {
+	profile := request.Model.Encoder.Profile
+	now := shape{origin: profile.Origin, format: profile.Format, ownSystem: p.choice(at).System, sources: p.prepared.Prompts.Sources(request.Model)}
+	if p.today.KeepsModels && now.origin != at.shape.origin {
+		now.origin, now.format, now.sources[ledger.ModelSource] = at.shape.origin, at.shape.format, at.shape.sources[ledger.ModelSource]
+		return difference(at.shape, now)
+	}
+	sealed, err := p.seal(at, p.today.Adapter(request.Model), request.Call)
+	if err != nil || sealed.Stamp().Digest == at.Digest {
+		return "", err
+	}
+	differs, err := difference(at.shape, now)
+	return cmp.Or(differs, "its bytes differ, though its prompt, tools and settings do not: a file is gone, a credential in an extra field has changed, or this release writes it otherwise"), err
+}
+
+// compareCompaction says how a Compact row, if there is one, would not be made as it was.
+func (p *replay) compareCompaction(row arena.ID) (string, error) {
+	if row == 0 || !p.isAsPlanned(row) {
+		return "", nil
+	}
+	at, err := p.seek(ledger.Step{Row: row, Asking: ledger.Asking{After: row - 1}})
+	if err != nil || at.shape.isOfFormat1() {
+		return "", err
+	}
+	request, err := p.request(at)
+	if err != nil || p.keepsModel(at, request) {
+		return "", err
+	}
+	if request.Compaction == nil {
+		return "the history was compacted before it, and would not be", nil
+	}
+	stored, err := arena.Decode[messages.Compact](p.log, row)
+	if err != nil || stored.KeptCount == request.Compaction.KeptCount {
+		return "", err
+	}
+	return fmt.Sprintf("the compaction before it kept %d of the newest rows, and would keep %d", stored.KeptCount, request.Compaction.KeptCount), nil
+}
+
+// isAsPlanned reports whether nothing that a plan depends on can have changed while a Compact row's summary was written.
+func (p *replay) isAsPlanned(row arena.ID) bool {
+	for record := range p.log.Prefix(row - 1).After(p.log.At(row).Parent) {
+		switch record.Type {
+		case arena.Learned, arena.Configured, arena.Select, arena.Pin, arena.Edit, arena.Drop:
+			return false
+		}
+	}
+	return true
+}
+
+// choice returns today's for a step.
+func (p *replay) choice(at moment) ledger.Choice {
+	choice := at.state.Settings.Choice
+	replace := func(field, given *string) {
+		if given != nil {
+			*field = *given
+		}
+	}
+	replace(&choice.Model, p.today.Model)
+	// A hand-off, which is stored right after its call's result, would have replaced these two all the same.
+	if chosen := at.state.ChosenAt; chosen <= 1 || p.log.At(chosen-1).Type != arena.Tool {
+		replace(&choice.Agent, p.today.Agent)
+		replace(&choice.System, p.today.System)
+	}
+	return choice
+}
+
+// request leaves its agent in p.prepared.
+func (p *replay) request(at moment) (turn.Request, error) {
+	choice := p.choice(at)
 	plain, missing := p.today.Catalog.Agent(choice.Agent)
 	if missing != nil {
-		return nil, turn.Request{}, missing
+		return turn.Request{}, missing
 	}
 	key := preparedKey{plain, uint32(at.state.Turn.Answers[0]), p.sources[ledger.SetupSource].Digest, p.sources[ledger.ToolsSource].Digest}
 	if key != p.preparedFor {
 		stored, err := p.turnAt(at, plain.Name)
 		if err != nil {
-			return nil, turn.Request{}, err
+			return turn.Request{}, err
 		}
 		if p.prepared, err = p.today.Prepare(plain, stored); err != nil {
 			p.preparedFor = preparedKey{}
-			return nil, turn.Request{}, err
+			return turn.Request{}, err
 		}
 		p.preparedFor = key
 	}
-	request, err := p.past.Request(p.today.Catalog, choice, p.prepared)
-	return p.prepared, request, err
+	return p.past.Request(p.today.Catalog, choice, p.prepared)
 }
 
 func (p *replay) turnAt(at moment, agent string) (stored Turn, err error) {

@@ -27,6 +27,8 @@ type shape struct {
 	sources   ledger.Sources
 }
 
+func (s shape) isOfFormat1() bool { return s.sources[ledger.ModelSource].Digest == 0 }
+
 // text returns the system prompt, but for System rows.
 func (s shape) text() (prompt.Text, error) {
 	added, err := decode[ledger.Additions](s.sources[ledger.SetupSource])
@@ -38,7 +40,7 @@ func difference(was, now shape) (string, error) {
 	if was.origin != now.origin {
 		return fmt.Sprintf("the model was %s/%s, and is %s/%s", was.origin.Provider, was.origin.Model, now.origin.Provider, now.origin.Model), nil
 	}
-	if was.sources[ledger.ModelSource].Digest == 0 { // format 1
+	if was.isOfFormat1() {
 		return encoderDifference(was, now), nil
 	}
 	tools, badTools := toolsDifference(was.sources[ledger.ToolsSource], now.sources[ledger.ToolsSource])

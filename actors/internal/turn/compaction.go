@@ -18,12 +18,11 @@ func (m *Machine) roomForHistory(next material) int {
 
 // considerCompaction starts a compaction if one is called for and could help.
 func (m *Machine) considerCompaction(next material) {
-	turn := m.state.Turn
-	required := turn.Request.Compact || turn.Remedies.Overflow != nil
+	required := m.mustCompact()
 	if !required && !m.shouldCompact(next) {
 		return
 	}
-	plan, err := m.cache.memo.PlanCompaction(m.tokensToKeep(next, required), turn.Inputs)
+	plan, err := m.cache.memo.PlanCompaction(m.tokensToKeep(next, required), m.state.Turn.Inputs)
 	if err != nil {
 		m.fail(err)
 		return
@@ -42,6 +41,10 @@ func (m *Machine) considerCompaction(next material) {
 
 func (m *Machine) isWorthwhile(plan fold.Plan) bool {
 	return m.state.Lessons.Calibration.Part(plan.Fresh) >= m.state.Window()/10
+}
+
+func (m *Machine) mustCompact() bool {
+	return m.state.Turn.Request.Compact || m.state.Turn.Remedies.Overflow != nil
 }
 
 // shouldCompact reports whether to compact although no one has asked and no provider has refused.

@@ -33,8 +33,9 @@ type Request struct {
 	Model *Model
 	// Call lacks a way to open blobs.
 	Call door.Call
-	// Instead says what it would do in place of the call, if anything.
-	Instead string
+	// Stop is set if it would end the turn in place of the call, and Compaction, without a summary, if it would compact first.
+	Stop       *messages.Error
+	Compaction *messages.Compact
 }
 
 // Request returns what a node would ask here, under a choice and with the agent that its host has prepared.
@@ -44,18 +45,26 @@ func (p *Past) Request(catalog *Catalog, choice ledger.Choice, prepared *Agent) 
 	state.Choice = choice
 	m.state, m.catalog, m.setups.agents = &state, catalog, []*Agent{prepared}
 	next, err := m.compose()
+	if err == nil && next.model.Window != state.Settings.Used.Window {
+		// As in useSettings, what was learned of another window does not hold.
+		state.Settings.Used.Window, state.Lessons.Window = next.model.Window, 0
+		next, err = m.compose()
+	}
 	if err != nil {
 		return Request{}, err
 	}
-	state.Settings.Used.Window = next.model.Window
 	request := Request{Model: next.model, Call: m.callForReply(next)}
 	request.Call.Tail.Session = m.session
 	if exceeded := m.checkBudgets(next.agent); exceeded != nil {
-		request.Instead = "the turn would stop here: " + exceeded.Error.Message
-	} else if m.shouldCompact(next) {
-		plan, err := m.cache.memo.PlanCompaction(m.tokensToKeep(next, false), state.Turn.Inputs)
-		if err == nil && m.isWorthwhile(plan) {
-			request.Instead = "the history would be compacted first"
+		request.Stop = exceeded.Error
+	}
+	if required := m.mustCompact(); required || m.shouldCompact(next) {
+		plan, err := m.cache.memo.PlanCompaction(m.tokensToKeep(next, required), state.Turn.Inputs)
+		if err != nil {
+			return Request{}, err
+		}
+		if required || m.isWorthwhile(plan) {
+			request.Compaction = &plan.Row
 		}
 	}
 	return request, nil
