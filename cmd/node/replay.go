@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/quire/quire/actors"
 	"github.com/quire/quire/messages"
@@ -51,7 +52,14 @@ func (*replayCommand) Run(ctx context.Context, a *app) error {
 	defer reader.stop()
 	r := replayer{app: a, nodes: map[nodeKind]*host{}}
 	defer r.stop()
-	return a.forEach(ctx, reader.store, func(session string) error {
+	if !a.config.agents.IsZero() && a.Session == "" {
+		// A mistake in the file is then told once, and not for each session.
+		if _, err := r.nodeFor(ctx, actors.Status{}); err != nil {
+			return err
+		}
+	}
+	var all, differing int
+	err = a.forEach(ctx, reader.store, func(session string) error {
 		status, err := reader.Session(session).Status(ctx)
 		if err != nil {
 			return err
@@ -60,8 +68,16 @@ func (*replayCommand) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
+		all++
+		if replay.Difference != nil {
+			differing++
+		}
 		return a.showReplay(replay)
 	})
+	if differing > 0 {
+		err = errors.Join(err, fmt.Errorf("%d of %s would differ", differing, count(all, "session")))
+	}
+	return err
 }
 
 // replayer keeps one read-only node for all the sessions that are described alike.
@@ -90,7 +106,9 @@ func (r *replayer) replay(ctx context.Context, status actors.Status) (actors.Rep
 	if err != nil {
 		return actors.Replay{}, err
 	}
-	options := actors.ReplayOptions{Prepare: true}
+	// If nothing says which model to use, the node has the session's latest, and a switch in the past is no difference.
+	isModelGiven := !r.config.agents.IsZero() || r.Provider != "" || r.Model != "" || r.ContextWindow != nil
+	options := actors.ReplayOptions{Prepare: true, KeepModels: !isModelGiven}
 	if r.Session != "" {
 		// As in `run`, the flags win over the settings of the session that is named.
 		options.System = r.System
@@ -115,7 +133,7 @@ func (r *replayer) nodeFor(ctx context.Context, status actors.Status) (*host, er
 	if err != nil {
 		return nil, err
 	}
-	if r.System != nil {
+	if r.System != nil && r.Session == "" {
 		described.agents[0].base.System = *r.System
 	}
 	store, err := openStore(ctx, r.location(), readOnly)
@@ -133,14 +151,9 @@ func (r *replayer) nodeFor(ctx context.Context, status actors.Status) (*host, er
 	return node, nil
 }
 
-var errDiffers = errors.New("a request would differ")
-
-func (a *app) showReplay(replay actors.Replay) (err error) {
-	if replay.Difference != nil {
-		err = errDiffers
-	}
+func (a *app) showReplay(replay actors.Replay) error {
 	if a.JSON {
-		return errors.Join(err, printJSON(a.stdout, replay))
+		return printJSON(a.stdout, replay)
 	}
 	if replay.Difference != nil {
 		a.stdout.printf(red, "%s: %s\n", replay.Session, replay.Difference)
@@ -153,5 +166,5 @@ func (a *app) showReplay(replay actors.Replay) (err error) {
 	if replay.CacheLoss != "" {
 		a.stdout.printf(yellow, "%s: would lose its prompt cache: %s\n", replay.Session, replay.CacheLoss)
 	}
-	return err
+	return nil
 }

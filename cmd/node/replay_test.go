@@ -46,3 +46,37 @@ func TestReplayFindsWhatTodaysFlagsWouldChange(t *testing.T) {
 		t.Errorf("a replay made %d calls, and the stamps are %q", len(provider.Requests())-calls, sh.stamped())
 	}
 }
+
+func TestReplayKeepsTheModelsThatNoFlagReplaces(t *testing.T) {
+	sh := newShell(t)
+	url := startProvider(t, obedient).URL
+	sh.ok("run", "one", "--session", "s", "--provider", "anthropic", "--model", "small", "--base-url", url)
+	sh.ok("run", "two", "--session", "s", "--provider", "openai", "--model", "large", "--base-url", url)
+	wantText(t, sh.ok("replay"), "s: the same, 2 steps")
+	for flags, want := range map[string]string{"--model large": "the model was anthropic/small", "--system Other.": "the system prompt"} {
+		got := sh.run(append([]string{"replay", "--session", "s"}, strings.Fields(flags)...)...)
+		wantText(t, got.stdout, "step 1", want)
+		wantText(t, got.stderr, "1 of 1 session would differ")
+	}
+}
+
+func TestReplayFollowsAHandoffFromTheAgentOfTheFlags(t *testing.T) {
+	sh := newShell(t)
+	sh.provider(obedient)
+	sh.write("agents.yaml", `
+agents:
+  billing:
+    system: Bill.
+  triage:
+    system: Sort.
+    handoffs:
+      to_billing: {agent: billing, description: For bills.}
+`)
+	flags := []string{"--session", "s", "--config", "agents.yaml", "--agent", "triage", "--system", "Sort well."}
+	sh.ok(append([]string{"run", "call to_billing {}"}, flags...)...)
+	wantText(t, sh.ok(append([]string{"replay"}, flags...)...), "s: the same, 2 steps")
+	wantText(t, sh.ok("replay", "--session", "s", "--config", "agents.yaml", "--system", "Sort well."), "s: the same, 2 steps")
+	wantText(t, sh.ok("replay", "--config", "agents.yaml"), "s: the same, 2 steps")
+	sh.write("agents.yaml", "agents:\n  triage:\n    sistem: Sort.\n")
+	sh.fails(2, "sistem", "replay", "--config", "agents.yaml")
+}
