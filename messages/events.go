@@ -25,6 +25,7 @@ const (
 	EventState       EventKind = "state"        // Text: the session's state has changed to this JSON object
 	EventDecided     EventKind = "decided"      // Call, with the arguments that it will run with; Error if denied
 	EventToolStarted EventKind = "tool_started" // Call, and Child if the tool is a subagent
+	EventPending     EventKind = "pending"      // Call, and Child likewise: it now only waits for a subagent or for polled work
 	EventTurnEnded   EventKind = "turn_ended"   // Result
 	EventHeld        EventKind = "held"         // Error: the session's agent, model or tool is gone, and it waits for a Configure
 	EventLeftOut     EventKind = "left_out"     // Omission: a request lacked it, for the first time

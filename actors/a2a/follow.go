@@ -2,9 +2,7 @@ package a2a
 
 import (
 	"context"
-	"errors"
 	"iter"
-	"time"
 
 	wire "github.com/a2aproject/a2a-go/v2/a2a"
 
@@ -13,10 +11,6 @@ import (
 )
 
 // This file reads tasks from their sessions, and follows them.
-
-// restCheck is how often a turn that has a question is asked whether the rest of it has
-// stopped. No event says when another call begins to wait for a subagent or a poll.
-const restCheck = 250 * time.Millisecond
 
 // sink takes the updates of a task.
 type sink func(updates []wire.Event)
@@ -96,21 +90,26 @@ func (c *call) find(id wire.TaskID, action web.Action) (*task, error) {
 
 // catchUp brings a task up to date.
 func (c *call) catchUp(t *task, emit sink) error {
-	status, err := c.x.Status()
-	if err != nil {
-		return err
-	}
-	for event, err := range c.x.EventsSoFar(t.cursor) {
-		if err := checkEvent(event, err); err != nil {
+	for {
+		status, err := c.x.Status()
+		if err != nil {
 			return err
 		}
-		emit(t.take(event))
-		if t.status.State.Terminal() {
-			break
+		mayBeStale := false // the events that follow can be newer than the status
+		for event, err := range c.x.EventsSoFar(t.cursor) {
+			if err := checkEvent(event, err); err != nil {
+				return err
+			}
+			if emit(t.take(event)); t.status.State.Terminal() {
+				return nil
+			}
+			mayBeStale = mayBeStale || web.MayChangePause(event)
+		}
+		if !mayBeStale || len(t.open) == 0 {
+			emit(t.takeStatus(status))
+			return nil
 		}
 	}
-	emit(t.takeStatus(status))
-	return nil
 }
 
 // follow returns once the task has ended, or needs input.
@@ -128,21 +127,12 @@ func (c *call) follow(ctx context.Context, t *task, emit sink) error {
 
 // awaitNews takes events as they come, until the task has ended or may need input.
 func (c *call) awaitNews(ctx context.Context, t *task, emit sink) error {
-	waiting := ctx
-	if len(t.open) > 0 {
-		var cancel context.CancelFunc
-		waiting, cancel = context.WithTimeout(ctx, restCheck)
-		defer cancel()
-	}
-	for event, err := range c.x.Events(waiting, t.cursor) {
-		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-			break
-		}
+	for event, err := range c.x.Events(ctx, t.cursor) {
 		if err := checkEvent(event, err); err != nil {
 			return err
 		}
 		emit(t.take(event))
-		if t.status.State.Terminal() || len(t.open) > 0 {
+		if t.status.State.Terminal() || (len(t.open) > 0 && web.MayChangePause(event)) {
 			break
 		}
 	}

@@ -98,7 +98,7 @@ func (c *call) startTask(in input) (*task, error) {
 // would queue for ever. If that fails, as it does for a caller who may not cancel, the new one stays queued.
 func (c *call) clearTheWay(command string) {
 	status, err := c.x.Status()
-	if err == nil && awaitsInput(status) && status.Command != "" && status.Command != command && status.Queued > 0 {
+	if err == nil && web.IsPaused(status) && status.Command != command && status.Queued > 0 {
 		_, _ = c.x.Do(messages.Cancel{Command: status.Command})
 	}
 }

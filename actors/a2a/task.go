@@ -12,6 +12,7 @@ import (
 	wire "github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/quire/quire/actors"
+	"github.com/quire/quire/actors/internal/web"
 	"github.com/quire/quire/messages"
 )
 
@@ -192,7 +193,7 @@ func (t *task) end(result messages.Result) []wire.Event {
 
 // takeStatus asks for input if that is all that the turn waits for. The events must have shown a wait too, as either may be behind.
 func (t *task) takeStatus(status actors.Status) []wire.Event {
-	if !t.isRunning() || status.Command != t.command || !awaitsInput(status) || len(t.open) == 0 {
+	if !t.isRunning() || status.Command != t.command || !web.IsPaused(status) || len(t.open) == 0 {
 		return nil
 	}
 	var sentences []string
@@ -208,10 +209,6 @@ func (t *task) takeStatus(status actors.Status) []wire.Event {
 	}
 	sentences = append(sentences, `Answer with data parts {"callId", "approved"} or {"callId", "result"}. Text alone declines these calls.`)
 	return t.setStatus(wire.TaskStateInputRequired, append(parts, wire.NewTextPart(strings.Join(sentences, " ")))...)
-}
-
-func awaitsInput(status actors.Status) bool {
-	return status.State == actors.AwaitingApproval || status.State == actors.AwaitingResult
 }
 
 // toolData is the data part for a call, or for its result.

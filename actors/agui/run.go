@@ -149,15 +149,15 @@ func (r *run) end(ending chat.Ending) {
 		r.Notice(chat.Notice{Name: "cut-short", Text: "the answer reached the limit on output"})
 		fallthrough
 	default:
-		finished.Outcome = r.pause(ending.Waits)
+		finished.Outcome = r.pause(ending.Pause)
 	}
 	r.write(finished)
 }
 
 // pause asks for approvals first, as an outcome cannot also name the client's calls. The next run does.
-func (r *run) pause(waits []chat.Wait) outcome {
+func (r *run) pause(pause chat.Pause) outcome {
 	approvals, results := outcome{Type: "interrupt"}, outcome{Type: "success"}
-	for _, wait := range waits {
+	for _, wait := range pause.Waits {
 		call := wait.Call
 		if wait.IsSubagents { // it is a message of its own, until the next snapshot
 			part := chat.Part{Kind: messages.PartCall, CallID: call.ID, Tool: call.Name}
@@ -173,6 +173,9 @@ func (r *run) pause(waits []chat.Wait) outcome {
 	}
 	if len(approvals.Interrupts) > 0 {
 		return approvals
+	}
+	for _, id := range pause.Busy { // after a success, a call without a result looks like the client's
+		r.write(event{Type: "TOOL_CALL_RESULT", MessageID: "busy-" + id, Role: "tool", ToolCallID: id, Content: &content{text: chat.StillBusy}})
 	}
 	return results
 }

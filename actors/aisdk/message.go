@@ -46,6 +46,10 @@ type part struct {
 	Approval         *approval       `json:"approval,omitempty"`
 }
 
+func (p part) isApproved() bool {
+	return p.State == approvalResponded && p.Approval != nil && p.Approval.Approved != nil && *p.Approval.Approved
+}
+
 // approval has the id of its call.
 type approval struct {
 	ID       string `json:"id"`
@@ -65,6 +69,9 @@ const (
 )
 
 const stepStart = "step-start"
+
+// toolFailed is for an error without a text, which the protocol does not allow.
+const toolFailed = "The tool failed."
 
 // answerID names the one message that holds all rows from a user's message to the next.
 func answerID(input messages.User) string { return "answer-" + input.ID }
@@ -92,17 +99,15 @@ func messagesOf(c *chat.Chat, view chat.View) []storedMessage {
 			answer().Metadata = &chat.Metadata{Error: failure}
 		}
 	}
-	waits := view.Waits()
-	if slices.ContainsFunc(waits, isSubagents) {
-		answer().add(part{Type: stepStart})
+	pause := view.Pause()
+	for _, id := range needingStandIns(pause) {
+		answer().addResult(messages.Tool{CallID: id, Summary: chat.StillBusy}, nil)
 	}
-	for _, wait := range waits {
+	for _, wait := range pause.Waits {
 		answer().addWait(wait)
 	}
 	return all
 }
-
-func isSubagents(wait chat.Wait) bool { return wait.IsSubagents }
 
 func (m *message) add(parts ...part) { m.Parts = append(m.Parts, parts...) }
 
@@ -192,7 +197,7 @@ func sourceParts(reply messages.Assistant) (parts []part) {
 
 func inputOf(call messages.ToolCall) json.RawMessage { return valueOf(cmp.Or(call.Arguments, "{}")) }
 
-func errorText(result messages.Tool) string { return cmp.Or(result.Summary, "The tool failed.") }
+func errorText(result messages.Tool) string { return cmp.Or(result.Summary, toolFailed) }
 
 // valueOf returns JSON as it is, and any other text as a string. The client's
 // parser gives up on the whole stream at a key that could reach a prototype, so such JSON is a string too.

@@ -71,7 +71,7 @@ func (m message) answers() (input chat.Input) {
 		case part.State == outputAvailable:
 			input.Results = append(input.Results, messages.Resolve{CallID: part.ToolCallID, Result: textOf(part.Output)})
 		case part.State == outputError:
-			input.Results = append(input.Results, messages.Resolve{CallID: part.ToolCallID, Result: cmp.Or(part.ErrorText, "The tool failed."), IsError: true})
+			input.Results = append(input.Results, messages.Resolve{CallID: part.ToolCallID, Result: cmp.Or(part.ErrorText, toolFailed), IsError: true})
 		}
 	}
 	return input

@@ -1,6 +1,7 @@
 package aisdk
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -76,18 +77,24 @@ func (s *stream) proceed(ctx context.Context, view chat.View, begun message) cha
 		s.write("reset-step", chunk{})
 	}
 	for _, part := range begun.Parts {
-		// A subagent's result stays in its own session, so its call is closed here.
-		if part.State == approvalResponded && part.Approval != nil && !view.HasCall(part.ToolCallID) && !view.Awaits(part.ToolCallID) {
+		if part.ToolCallID != "" && !view.HasCall(part.ToolCallID) && !view.Awaits(part.ToolCallID) {
 			s.closeSubagents(part)
 		}
 	}
 	return s.chat.Follow(ctx, s, view, view.Known(known))
 }
 
+// closeSubagents ends a subagent's call that the client has answered. Its result stays in the subagent's session.
 func (s *stream) closeSubagents(call part) {
-	if approved := call.Approval.Approved; approved != nil && *approved {
-		s.write("tool-output-available", chunk{part: part{ToolCallID: call.ToolCallID, Output: json.RawMessage("null")}})
-	} else {
+	closed := part{ToolCallID: call.ToolCallID, ProviderExecuted: new(true)} // as in [stream.result]
+	switch {
+	case call.State == outputError:
+		closed.ErrorText = cmp.Or(call.ErrorText, toolFailed)
+		s.write("tool-output-error", chunk{part: closed})
+	case call.State == outputAvailable || call.isApproved():
+		closed.Output = valueOf(cmp.Or(string(call.Output), "null"))
+		s.write("tool-output-available", chunk{part: closed})
+	case call.State == approvalResponded:
 		s.write("tool-output-denied", chunk{part: part{ToolCallID: call.ToolCallID}})
 	}
 }
@@ -187,7 +194,7 @@ func (s *stream) Notice(notice chat.Notice) {
 }
 
 func (s *stream) end(ending chat.Ending) {
-	s.pause(ending.Waits)
+	s.pause(ending.Pause)
 	s.enterStep("")
 	if ending.Error != nil && ending.IsOver {
 		s.write("message-metadata", chunk{MessageMetadata: &chat.Metadata{Error: ending.Error}})
@@ -206,22 +213,23 @@ func (s *stream) end(ending chat.Ending) {
 	}
 }
 
-func (s *stream) pause(waits []chat.Wait) {
-	for _, wait := range slices.DeleteFunc(slices.Clone(waits), isSubagents) {
-		s.ask(wait)
+func (s *stream) pause(pause chat.Pause) {
+	for _, id := range needingStandIns(pause) {
+		s.result(messages.Tool{CallID: id, Summary: chat.StillBusy})
 	}
-	// A client sends its answers once every call of the last step has one, which the call of the subagent itself has not.
-	for _, wait := range waits {
-		if wait.IsSubagents {
-			s.enterStep("subagents")
-			s.ask(wait)
+	for _, wait := range pause.Waits {
+		s.offer(wait.Call, wait.NeedsApproval)
+		if wait.NeedsApproval {
+			s.write("tool-approval-request", chunk{part: part{ToolCallID: wait.Call.ID}, ApprovalID: wait.Call.ID})
 		}
 	}
 }
 
-func (s *stream) ask(wait chat.Wait) {
-	s.offer(wait.Call, wait.NeedsApproval)
-	if wait.NeedsApproval {
-		s.write("tool-approval-request", chunk{part: part{ToolCallID: wait.Call.ID}, ApprovalID: wait.Call.ID})
+// needingStandIns returns the calls that would keep a client from sending its approvals.
+// It waits until every call of the step has an answer or an output, and a preliminary output does not count.
+func needingStandIns(pause chat.Pause) []string {
+	if slices.ContainsFunc(pause.Waits, func(wait chat.Wait) bool { return wait.NeedsApproval }) {
+		return pause.Busy
 	}
+	return nil
 }

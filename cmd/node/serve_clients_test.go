@@ -45,6 +45,7 @@ func serveShop(orders string) {
 //   - "fail" is refused, and "ramble" reaches the limit on output.
 //   - "stall TOPIC" gets half an answer. Asked again, as after a restart, it gets a whole one in other
 //     words, which waits in the middle for a release if the topic ends in "wait".
+//   - "call A {} & B {}" gets both calls in one reply.
 //   - "dawdle" gets an answer that waits in the middle for a release.
 //   - "stumble" gets an answer that fails after a release, and then another.
 func shopkeeper(release <-chan struct{}) doortest.Script {
@@ -74,6 +75,13 @@ func shopkeeper(release <-chan struct{}) doortest.Script {
 			return doortest.Reply{Text: "One moment.", Chunk: len("One"), Pace: waitAt(1)}
 		case text == "ramble":
 			return doortest.Reply{Text: "And so on", Stop: doortest.Length}
+		case r.Last().Role == "user" && strings.Contains(text, " & "):
+			var reply doortest.Reply
+			for call := range strings.SplitSeq(strings.TrimPrefix(text, "call "), " & ") {
+				name, arguments, _ := strings.Cut(call, " ")
+				reply.Calls = append(reply.Calls, doortest.Call{Name: name, Arguments: arguments})
+			}
+			return reply
 		case !stalls:
 			return obedient(r)
 		case !isAgain:
@@ -86,15 +94,16 @@ func shopkeeper(release <-chan struct{}) doortest.Script {
 }
 
 // drive runs a driver against quire serve, which it kills and starts again whenever the driver asks.
-// The tool "order" needs approval, and "locate" is the client's. It returns the items that were ordered.
+// The tool "order" needs approval, "locate" is the client's, and "ask" is a subagent. It returns the items that were ordered.
 func (sh *shell) drive(driver string, serveArgs ...string) (ordered []string) {
 	sh.t.Helper()
 	script := findDriver(sh.t, driver)
 	release := make(chan struct{}, 1)
 	sh.provider(shopkeeper(release))
 	sh.write("tools.json", `[{"name": "locate", "description": "Where the user is.", "inputSchema": {"type": "object"}}]`)
+	sh.write("quire.yaml", "agents: {shop: {subagents: {ask: {agent: shop, description: Ask a colleague.}}}}")
 	shop := shellquote.Join(roleVariable+"=shop", "GORACE=atexit_sleep_ms=0", testBinary(sh.t), "orders")
-	serveArgs = append(serveArgs, "--mcp", shop, "--needs-approval", "order", "--deferred-tools", "tools.json")
+	serveArgs = append(serveArgs, "--config", "quire.yaml", "--mcp", shop, "--needs-approval", "order", "--deferred-tools", "tools.json")
 	sh.env = append(sh.env, "QUIRE_TOKEN=the-token")
 
 	server := sh.serve(serveArgs...)
@@ -137,7 +146,7 @@ func findDriver(t *testing.T, name string) string {
 func TestTheAISDKsClientHoldsAConversation(t *testing.T) {
 	t.Parallel()
 	sh := newShell(t)
-	if ordered := sh.drive("aisdk.mjs"); !slices.Equal(ordered, []string{"tea"}) {
+	if ordered := sh.drive("aisdk.mjs"); !slices.Equal(ordered, []string{"tea", "jam", "oil"}) {
 		t.Errorf("ordered %q, want only what was approved", ordered)
 	}
 	if first := sh.rows("edits")[0].(messages.User); first.Content != "now this" || first.Attachments[0].Text != "two figs" {
@@ -148,7 +157,7 @@ func TestTheAISDKsClientHoldsAConversation(t *testing.T) {
 func TestAGUIsClientHoldsAConversation(t *testing.T) {
 	t.Parallel()
 	sh := newShell(t)
-	if ordered := sh.drive("agui.mjs", "--ui-client-tools", "--ui-reasoning", "--ui-state", "write"); !slices.Equal(ordered, []string{"tea"}) {
+	if ordered := sh.drive("agui.mjs", "--ui-client-tools", "--ui-reasoning", "--ui-state", "write"); !slices.Equal(ordered, []string{"tea", "jam"}) {
 		t.Errorf("ordered %q, want only what was approved", ordered)
 	}
 	sh.holds("edits", "begin again", "heard: begin again", "late", "heard: late")

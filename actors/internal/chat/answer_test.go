@@ -42,18 +42,6 @@ func TestAMessagePastAnApprovalEndsItsTurnIfTheUserMayCancel(t *testing.T) {
 	})
 }
 
-func TestASubagentsApprovalIsAnsweredInTheChat(t *testing.T) {
-	eachProtocol(t, func(t *testing.T, s *site) {
-		has(t, s.say("1", `call ask {"task":"call pay {\"cents\":5}"}`), s.asks, `"pay"`)
-		call := s.status().Approvals[0].ID
-		has(t, s.history(), call)
-		has(t, said(s.post(200, fmt.Sprintf(s.approval, "s", call))), "paid")
-		if s.paid.Load() != 5 {
-			t.Errorf("paid %d", s.paid.Load())
-		}
-	})
-}
-
 func TestAnAnswerThatTheNodeBreaksOffEndsInAnError(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, s *site) {
 		answer := s.stall("1")

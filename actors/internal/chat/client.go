@@ -2,8 +2,6 @@ package chat
 
 import (
 	"encoding/json"
-	"slices"
-	"time"
 
 	"github.com/quire/quire/messages"
 )
@@ -52,36 +50,14 @@ type Ending struct {
 	IsOver bool
 	// IsCut says that the last reply reached the limit on output.
 	IsCut bool
-	Waits []Wait
+	Pause
 }
 
 // IsCancelled reports whether the turn was cancelled.
 func (e Ending) IsCancelled() bool { return e.Error != nil && e.Error.Kind == messages.ErrCancelled }
 
-// Wait is a call that waits for an approval, or else for its result.
-type Wait struct {
-	Call          messages.ToolCall
-	NeedsApproval bool
-	Deadline      time.Time
-	// IsSubagents says that no reply in the conversation has the call.
-	IsSubagents bool
-}
-
 // Metadata is what a message has beside its content. An error is that of the turn which ended with it.
 type Metadata struct {
 	Error     *messages.Error     `json:"error,omitempty"`
 	Citations []messages.Citation `json:"citations,omitempty"`
-}
-
-// Waits returns the calls for which the turn is paused, if it is.
-func (v View) Waits() (waits []Wait) {
-	if !v.IsPaused() {
-		return nil
-	}
-	for i, call := range slices.Concat(v.Status.Approvals, v.Status.Waiting) {
-		waits = append(waits, Wait{
-			Call: call, NeedsApproval: i < len(v.Status.Approvals), Deadline: v.Status.Deadlines[call.ID], IsSubagents: !v.HasCall(call.ID),
-		})
-	}
-	return waits
 }

@@ -23,7 +23,7 @@ type follower struct {
 	ids  map[string]bool
 	// unannounced are the calls that the client was sent, and has not been told that the server runs.
 	unannounced []messages.ToolCall
-	mayWait     bool // a call has waited, so that any result may pause the turn
+	mayWait     bool // a call has waited, so that the end of any other may pause the turn
 	state       json.RawMessage
 	leftOut     map[string]bool
 }
@@ -81,7 +81,7 @@ func (f *follower) catchUp(view View) (*Ending, error) {
 
 	switch {
 	case view.IsPaused():
-		return &Ending{Waits: view.Waits()}, nil
+		return &Ending{Pause: view.Pause()}, nil
 	case view.Status.Held != nil:
 		return &Ending{Error: view.Status.Held}, nil
 	case view.IsRunning():
@@ -107,13 +107,11 @@ func (f *follower) event(event messages.Event) (*Ending, error) {
 	case messages.EventToolStarted:
 		f.announce(event.Call.ID)
 	case messages.EventMessage:
-		if err := f.row(event.Message); err != nil || !f.mayWait {
+		if err := f.row(event.Message); err != nil {
 			return nil, err
 		}
-		return f.checkPause()
 	case messages.EventApproval, messages.EventWaiting:
 		f.mayWait = true
-		return f.checkPause()
 	case messages.EventProgress:
 		f.client.Notice(Notice{Name: "progress", ToolCallID: event.Call.ID, Text: event.Text, Done: event.Progress.Done, Total: event.Progress.Total})
 	case messages.EventState:
@@ -127,13 +125,16 @@ func (f *follower) event(event messages.Event) (*Ending, error) {
 	case messages.EventResync:
 		return nil, web.Errorf(messages.ErrConflict, "the session was replaced: load it again")
 	}
+	if f.mayWait && web.MayChangePause(event) {
+		return f.checkPause()
+	}
 	return nil, nil
 }
 
 // checkPause ends the answer if nothing runs but calls that wait. The events may be behind, so the rest comes from a view.
 func (f *follower) checkPause() (*Ending, error) {
 	status, err := f.chat.status()
-	if err != nil || !isPaused(status) {
+	if err != nil || !web.IsPaused(status) {
 		return nil, err
 	}
 	view, err := f.chat.Look(func(row messages.User) bool { return f.ids[row.ID] })

@@ -65,6 +65,8 @@ type site struct {
 	grant   httpapi.Grant
 	refused []httpapi.Action
 	paid    atomic.Int64 // cents
+	// release lets the tool "job" go on to its polls, which never end.
+	release chan struct{}
 }
 
 func eachProtocol(t *testing.T, test func(*testing.T, *site)) {
@@ -75,7 +77,7 @@ func eachProtocol(t *testing.T, test func(*testing.T, *site)) {
 }
 
 func newSite(t *testing.T, p protocol) *site {
-	s := &site{protocol: p, t: t, user: "ann"}
+	s := &site{protocol: p, t: t, user: "ann", release: make(chan struct{})}
 	type payment struct {
 		Cents int64 `json:"cents"`
 	}
@@ -91,10 +93,19 @@ func newSite(t *testing.T, p protocol) *site {
 		<-ctx.Done()
 		return "", ctx.Err()
 	})
+	job := actors.Tool{
+		Name: "job",
+		Run:  func(context.Context, json.RawMessage, *actors.Output) error { <-s.release; return actors.Pending("1") },
+		Poll: func(ctx context.Context, _ string, out *actors.Output) error {
+			out.Progress("Polling", 0, 0)
+			<-ctx.Done()
+			return actors.Pending("1")
+		},
+	}
 	s.kit = actortest.Start(t, actors.Agent{
 		System: "The secret prompt.",
 		Tools: []actors.Tool{
-			pay, count, report, {Name: "locate", Description: "Locate.", Deferred: true}, actors.Subagent{Name: "ask", Description: "Ask."}.Tool(),
+			pay, count, report, job, {Name: "locate", Description: "Locate.", Deferred: true}, actors.Subagent{Name: "ask", Description: "Ask."}.Tool(),
 		},
 		NeedsApproval: func(call messages.ToolCall) bool { return call.Name == "pay" },
 		GuardInput: func(_ context.Context, text string) (string, error) {

@@ -91,8 +91,7 @@ func (c *Chat) awaitChange(ctx context.Context, after messages.Cursor) error {
 		if err != nil {
 			return err
 		}
-		switch event.Kind {
-		case messages.EventMessage, messages.EventTurnEnded, messages.EventWithdrawn, messages.EventApproval, messages.EventWaiting, messages.EventHeld:
+		if web.MayChangePause(event) || event.Kind == messages.EventTurnEnded || event.Kind == messages.EventWithdrawn || event.Kind == messages.EventHeld {
 			return nil
 		}
 	}
@@ -111,11 +110,7 @@ func (v View) Input() (input messages.User, ok bool) {
 func (v View) IsRunning() bool { return v.Status.Command != "" }
 
 // IsPaused reports whether that turn can go on only once a call is answered.
-func (v View) IsPaused() bool { return isPaused(v.Status) }
-
-func isPaused(status actors.Status) bool {
-	return status.Command != "" && (status.State == actors.AwaitingApproval || status.State == actors.AwaitingResult)
-}
+func (v View) IsPaused() bool { return web.IsPaused(v.Status) }
 
 // Known returns how many rows a client has: those up to the latest message, or to a later reply that it knows a call of.
 func (v View) Known(calls map[string]bool) int {

@@ -70,11 +70,18 @@ func withdrawnEvent(log arena.View, r arena.Record) (messages.Event, error) {
 }
 
 func waitEvent(log arena.View, r arena.Record) (messages.Event, error) {
+	if r.Type == arena.Waits {
+		// Polls are many, and tell of nothing new unless they bring a note.
+		content, err := arena.Decode[waiting](log, r.ID)
+		isRoutine := content.For == Polling || content.For == Abandoning || (content.For == AwaitingPoll && content.Note == "")
+		if err != nil || isRoutine {
+			return messages.Event{}, err
+		}
+	}
 	call, err := callAt(log, r)
-	return Wait{Call: call.ToRun(), For: call.Status, Until: call.Until}.event(), err
+	return Wait{Call: call.ToRun(), For: call.Status, Until: call.Until, Session: call.Child}.event(), err
 }
 
-// event is empty for a wait for a child or a poll, whose start has had its event.
 func (w Wait) event() messages.Event {
 	event := messages.Event{Call: &w.Call, Child: w.Session, Deadline: TimeOf(w.Until)}
 	switch w.For {
@@ -82,6 +89,8 @@ func (w Wait) event() messages.Event {
 		event.Kind = messages.EventApproval
 	case AwaitingResult:
 		event.Kind = messages.EventWaiting
+	case AwaitingChild, AwaitingPoll:
+		event.Kind = messages.EventPending
 	}
 	return event
 }

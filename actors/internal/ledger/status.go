@@ -20,7 +20,7 @@ const (
 
 // Phase says what the session is doing. It waits for someone, if nothing of its own runs and a call of its tree does.
 func (s *State) Phase() string {
-	if !s.Idle() && !s.Parked() {
+	if !s.Idle() && (s.Turn == nil || !s.Turn.paused()) {
 		return PhaseRunning
 	}
 	waits := s.Waits()

@@ -53,12 +53,19 @@ func (t *Turn) HasOpenCalls() bool {
 func (t *Turn) Answered() bool { return t.Answer != 0 && !t.Unread && !t.HasOpenCalls() }
 
 // parked reports whether all that is left of the step is to wait. A stopping turn waits only for its children.
-func (t *Turn) parked() bool {
+func (t *Turn) parked() bool { return t.isLeftWith(Call.IsWaiting) }
+
+// paused is [Turn.parked] as a reader sees it, for whom a poll is a part of its call's wait.
+func (t *Turn) paused() bool {
+	return t.isLeftWith(func(call Call) bool { return call.IsWaiting() || call.Status == Polling })
+}
+
+func (t *Turn) isLeftWith(isWaiting func(Call) bool) bool {
 	waiting := false
 	for _, call := range t.Calls {
 		switch {
 		case call.Status == Done:
-		case call.Status == AwaitingChild || (call.IsWaiting() && t.Stopping == nil):
+		case call.Status == AwaitingChild || (isWaiting(call) && t.Stopping == nil):
 			waiting = true
 		case !call.IsSubtask():
 			return false

@@ -112,7 +112,7 @@ func (g Grant) viewEvent(event messages.Event) messages.Event {
 	case messages.EventQueued, messages.EventScheduled, messages.EventTurnStarted, messages.EventSteered, messages.EventWithdrawn:
 		// Not the text: only its row, which comes later, says whether it is the user's.
 		shown.Command, shown.Deadline = event.Command, event.Deadline
-	case messages.EventApproval, messages.EventWaiting, messages.EventWaitEnded, messages.EventDecided, messages.EventToolStarted:
+	case messages.EventApproval, messages.EventWaiting, messages.EventWaitEnded, messages.EventDecided, messages.EventToolStarted, messages.EventPending:
 		shown.Call, shown.Deadline, shown.Error = new(viewCall(*event.Call)), event.Deadline, viewError(event.Error)
 	case messages.EventProgress, messages.EventArguments:
 		shown.Call, shown.Text, shown.Progress = new(viewCall(*event.Call)), event.Text, event.Progress

@@ -125,6 +125,18 @@ await page.say('late');
 await page.go();
 await page.matchesTheLog();
 
+// A subagent's approval, and its call that the page runs. Only that call is left without a result.
+page = new Page('team');
+await page.say(`call ask ${JSON.stringify({ task: 'call order {"item":"jam"}' })}`);
+await page.decide(true);
+assert.match(page.text, /ordered jam/);
+end = await page.say('call ask {"task":"call locate {}"}');
+assert.equal(page.results.at(-1), 'This call is still running.');
+page.addMessage({ id: randomUUID(), role: 'tool', toolCallId: end.outcome.pendingToolCallIds[0], content: 'Porto' });
+await page.go();
+assert.match(page.results.at(-1), /heard: .*Porto/s);
+await page.matchesTheLog();
+
 // What the host adds: a cited reply, and a message that steers a turn.
 await server.command('host/import', [{ $kind: 'assistant', id: 'cited', content: 'So they say.', citations: [{ url: 'https://example.com/tea' }] }]);
 page = new Page('host');

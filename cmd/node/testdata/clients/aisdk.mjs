@@ -143,6 +143,41 @@ await page.sendMessage({ text: 'call order {"item":"rum"}' });
 await page.sendMessage({ text: 'never mind' });
 assert.equal(page.text, 'heard: never mind');
 
+// A subagent's approval, alone and then beside one of the turn's own. The client sends once it has both answers.
+const ask = task => `ask ${JSON.stringify({ task })}`;
+const asking = () => page.lastMessage.parts.filter(part => part.state === 'approval-requested');
+const outputs = () => page.lastMessage.parts.filter(ai.isToolUIPart).map(part => part.output ?? part.state);
+page = new Page('team');
+await page.sendMessage({ text: `call ${ask('call order {"item":"jam"}')}` });
+await page.matchesTheLog();
+await page.answered(() => page.addToolApprovalResponse({ id: page.call.approval.id, approved: true }));
+assert.match(outputs()[0], /ordered jam/);
+await page.sendMessage({ text: `call order {"item":"ale"} & ${ask('call order {"item":"rye"}')}` });
+while (asking().length) { // the subagent may ask with the turn, or after it
+  await page.answered(async () => {
+    for (const { approval } of asking()) await page.addToolApprovalResponse({ id: approval.id, approved: false });
+  });
+}
+assert.match(outputs().join(), /^output-denied,heard: Not run.*,output-denied$/);
+
+// An approval beside a subagent that is still at work.
+await page.sendMessage({ text: `call order {"item":"oil"} & ${ask('dawdle')}` });
+await page.answered(async () => {
+  await page.addToolApprovalResponse({ id: asking()[0].approval.id, approved: true });
+  await page.until(() => outputs()[0] === 'ordered oil');
+  await server.release();
+});
+assert.deepEqual(outputs(), ['ordered oil', 'One moment.']);
+
+// A subagent's call that the page runs is not posted again, though the turn ends in that step.
+await page.sendMessage({ text: `call ${ask('call locate {}')} & ${ask('stall pears')}` });
+await page.answered(async () => {
+  await page.addToolOutput({ tool: 'locate', toolCallId: page.call.toolCallId, output: 'Porto' });
+  await page.until(() => /Porto/.test(outputs()[0]));
+  await request('/team/cancel', { method: 'POST' });
+});
+assert.equal(ai.lastAssistantMessageIsCompleteWithToolCalls(page), false);
+
 // What the host adds: a cited reply, and a message that steers a turn.
 await server.command('host/import', [{ $kind: 'assistant', id: 'cited', content: 'So they say.', citations: [{ url: 'https://example.com/tea' }] }]);
 page = new Page('host', await history('host'));
