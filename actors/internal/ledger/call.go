@@ -37,6 +37,9 @@ const (
 	Done             CallStatus = "done"
 )
 
+// DeniedResult begins the result of a call that was denied. The reason follows it.
+const DeniedResult = "Not run: the call was denied."
+
 // The names of the subtask tools, which no other tool may have.
 const (
 	OpenSubtask  = "open_subtask"

@@ -49,7 +49,7 @@ func (m *Machine) dispatch() {
 		case ledger.Proposed, ledger.Approved:
 			m.dispatchNew(agent, ordinal)
 		case ledger.Denied:
-			m.refuseCall(ordinal, strings.TrimSpace("Not run: the call was denied. "+call.Decision.Reason))
+			m.refuseCall(ordinal, strings.TrimSpace(ledger.DeniedResult+" "+call.Decision.Reason))
 		case ledger.Started:
 			if m.runOf(ordinal).work == 0 {
 				m.dispatchInterrupted(agent, ordinal)

@@ -48,16 +48,15 @@ func (g Grant) viewRow(row messages.Message) messages.Message {
 	return nil
 }
 
-// denied begins the result of a call that was denied. The reason follows, which may be staff's.
-const denied = "Not run: the call was denied."
-
 // IsDenial reports whether a result, in any view, is that of a call that was denied.
-func IsDenial(row messages.Tool) bool { return row.IsError && strings.HasPrefix(row.Summary, denied) }
+func IsDenial(row messages.Tool) bool {
+	return row.IsError && strings.HasPrefix(row.Summary, ledger.DeniedResult)
+}
 
 func viewToolResult(row messages.Tool) messages.Tool {
 	shown := messages.Tool{Header: viewHeader(row.Header), CallID: row.CallID, IsError: row.IsError}
-	if IsDenial(row) {
-		shown.Summary = denied
+	if IsDenial(row) { // the reason may be staff's
+		shown.Summary = ledger.DeniedResult
 		return shown
 	}
 	if row.IsError { // the text of an error names hosts, paths and limits
