@@ -114,7 +114,10 @@ func TestAFailedTurnStaysVisibleAndNoModelSeesIt(t *testing.T) {
 	s.Ask("two")
 	reload(node)
 	copied.Do(messages.Import{Rows: s.Transcript()})
-	for _, rows := range [][]messages.Message{s.Transcript(), copied.Transcript()} {
+	fork, forkOfFork, last := node.Session("fork"), node.Session("fork of fork"), s.Transcript()[2].Head().ID
+	fork.Do(messages.Fork{From: "s", At: last})
+	forkOfFork.Do(messages.Fork{From: "fork", At: last})
+	for _, rows := range [][]messages.Message{s.Transcript(), copied.Transcript(), fork.Transcript(), forkOfFork.Transcript()} {
 		if len(rows) != 3 || !errors.Is(rows[0].Head().TurnError, messages.ErrQuota) || rows[1].Head().TurnError != nil || rows[2].Head().TurnError != nil {
 			t.Errorf("got %+v", rows)
 		}

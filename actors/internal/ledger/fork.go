@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"github.com/quire/quire/arena"
+	"github.com/quire/quire/messages"
 )
 
 // Seed is the history that a new session starts from: the branch of another session that ends at a row.
@@ -15,7 +16,7 @@ type Seed struct {
 // changes hands. Source is the state of the seed's log, and content gives each row's CBOR.
 func (l *Ledger) Fork(seed *Seed, source *State, content func(row arena.ID) ([]byte, error)) {
 	l.markBirth()
-	l.Check(l.log.CopyBranch(seed.Log, seed.At, content))
+	l.Check(l.log.CopyBranch(seed.Log, seed.At, withTurnErrors(seed.Log, content)))
 	put(l, arena.Kind{Type: arena.Forked, Flags: flagIf(arena.Rebinds, changedSince(seed))},
 		forked{From: seed.From, Ancestors: AncestorsOfOffspring(seed.From, seed.Log, source)})
 
@@ -27,6 +28,32 @@ func (l *Ledger) Fork(seed *Seed, source *State, content func(row arena.ID) ([]b
 	lessons := Lessons{Calibration: source.Lessons.Calibration, Window: source.Lessons.Window}
 	if lessons.Calibration != (Calibration{}) || lessons.Window != 0 {
 		l.Learn(lessons)
+	}
+}
+
+// turnErrorKey is that of [messages.Header.TurnError].
+const turnErrorKey = 20
+
+// withTurnErrors puts the error of a turn into its last row, as an import does, since a fork takes no End entries.
+func withTurnErrors(log arena.View, content func(row arena.ID) ([]byte, error)) func(arena.ID) ([]byte, error) {
+	ends := TurnErrors(log)
+	return func(row arena.ID) ([]byte, error) {
+		encoded, err := content(row)
+		if err != nil || ends[row] == 0 {
+			return encoded, err
+		}
+		outcome, err := arena.Decode[Outcome](log, ends[row])
+		if err != nil {
+			return nil, err
+		}
+		stored, err := messages.DecodeCBOR[fields](encoded) // and not a row, which would lose the log's own keys
+		if err != nil {
+			return nil, err
+		}
+		if stored[turnErrorKey], err = messages.AppendCBOR(nil, outcome.Error); err != nil {
+			return nil, err
+		}
+		return messages.AppendCBOR(nil, stored)
 	}
 }
 
