@@ -40,11 +40,8 @@ type handler struct {
 // New returns a handler that serves a card, and the protocol over JSON-RPC and HTTP+JSON. Mount it with
 // [http.StripPrefix]. The configuration is as for [httpapi.New], but that without Permit every caller is an end user.
 func New(node *actors.Node, config httpapi.Config, card Card) (http.Handler, error) {
-	if err := cmp.Or(config.Check(), card.Check()); err != nil {
-		return nil, fmt.Errorf("a2a: %w", err)
-	}
-	server, err := web.New(node, web.Config(config).ForEndUsers())
-	if err != nil {
+	server, err := web.NewForEndUsers(node, web.Config(config))
+	if err := cmp.Or(err, card.Check()); err != nil {
 		return nil, fmt.Errorf("a2a: %w", err)
 	}
 	return &handler{server: server, card: card, hasToken: config.Token != "", keepAlive: server.QuietTime()}, nil

@@ -11,7 +11,6 @@ package agui
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
 
@@ -24,11 +23,7 @@ import (
 // New returns the handler for a node. It takes the settings of [httpapi.New], with one
 // difference: without a Permit hook, every caller is an end user with the zero [httpapi.Grant].
 func New(node *actors.Node, config httpapi.Config) (http.Handler, error) {
-	handler, err := chat.New(node, web.Config(config), chat.Route{Method: http.MethodPost, Path: "/", Serve: post})
-	if err != nil {
-		return nil, fmt.Errorf("agui: %w", err)
-	}
-	return handler, nil
+	return chat.New("agui", node, web.Config(config), chat.Route{Method: http.MethodPost, Path: "/", Serve: post})
 }
 
 func post(c *chat.Chat) error {

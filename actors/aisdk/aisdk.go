@@ -14,7 +14,6 @@ package aisdk
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 
 	"github.com/quire/quire/actors"
@@ -27,15 +26,11 @@ import (
 // New returns the handler for a node. It takes the settings of [httpapi.New], with one
 // difference: without a Permit hook, every caller is an end user with the zero [httpapi.Grant].
 func New(node *actors.Node, config httpapi.Config) (http.Handler, error) {
-	handler, err := chat.New(node, web.Config(config),
+	return chat.New("aisdk", node, web.Config(config),
 		chat.Route{Method: http.MethodPost, Path: "/", Serve: post},
 		chat.Route{Method: http.MethodGet, Path: "/{id}/stream", Serve: resume},
 		chat.Route{Method: http.MethodGet, Path: "/{id}/messages", Serve: history},
 	)
-	if err != nil {
-		return nil, fmt.Errorf("aisdk: %w", err)
-	}
-	return handler, nil
 }
 
 func post(c *chat.Chat) error {

@@ -50,7 +50,8 @@ type Config struct {
 	Logger *slog.Logger
 
 	// SharesStreams is for the handler of a front end, such as aisdk. It is a handler that [New]
-	// returned, unwrapped. The streams of both then count together, in Limits.Streams and in the metrics.
+	// returned, unwrapped. The streams of both then count together, in Limits.Streams,
+	// and its metrics have the front end's streams and requests.
 	SharesStreams http.Handler
 }
 
@@ -64,12 +65,11 @@ type Config struct {
 type Limits = web.Limits
 
 type handler struct {
-	server   *web.Server
-	logger   *slog.Logger
-	node     *actors.Node
-	routes   []route
-	requests *prometheus.CounterVec
-	metrics  http.Handler
+	server  *web.Server
+	logger  *slog.Logger
+	node    *actors.Node
+	routes  []route
+	metrics http.Handler
 }
 
 // New returns the handler for a node. Its streams and waits end when the node
@@ -84,7 +84,8 @@ func New(node *actors.Node, config Config) (http.Handler, error) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(registry)
-	h.requests = with.NewCounterVec(prometheus.CounterOpts{Name: "quire_http_requests_total", Help: "Requests that were answered."}, []string{"route", "code"})
+	requests := with.NewCounterVec(prometheus.CounterOpts{Name: "quire_http_requests_total", Help: "Requests that were answered."}, []string{"route", "code"})
+	server.Count = func(route string, status int) { requests.WithLabelValues(route, strconv.Itoa(status)).Inc() }
 	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "quire_http_streams", Help: "Open event streams and waits."}, func() float64 { return float64(server.Streams()) })
 	h.metrics = promhttp.HandlerFor(prometheus.Gatherers{node.Metrics(), registry}, promhttp.HandlerOpts{})
 	return h, nil
@@ -99,9 +100,8 @@ func (h *handler) Server() *web.Server { return h.server }
 // ServeHTTP implements [http.Handler].
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{handler: h, r: r}
-	status := h.server.Serve(w, r, func(shared *web.Exchange) error {
+	h.server.Serve(w, r, func(shared *web.Exchange) error {
 		x.Exchange, x.w = shared, shared.Writer()
 		return x.serve()
 	})
-	h.requests.WithLabelValues(x.route.name(), strconv.Itoa(status)).Inc()
 }

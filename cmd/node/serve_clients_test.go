@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -124,8 +126,24 @@ func (sh *shell) drive(driver string, serveArgs ...string) (ordered []string) {
 	if got := client.wait(); got.code != 0 || !strings.HasSuffix(got.stdout, "done\n") {
 		sh.t.Fatalf("%s: exit %d\n%s\n%s\nthe server:\n%s", driver, got.code, got.stdout, got.stderr, server.stderr)
 	}
+	sh.counts(server.url, strings.TrimSuffix(driver, ".mjs"))
 	orders, _ := os.ReadFile(filepath.Join(sh.dir, "orders"))
 	return strings.Fields(string(orders))
+}
+
+// counts checks that the metrics have the requests of a front end.
+func (sh *shell) counts(serverURL, frontEnd string) {
+	request, _ := http.NewRequestWithContext(sh.t.Context(), http.MethodGet, serverURL+"/metrics", nil)
+	request.Header.Set("Authorization", "Bearer the-token")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		sh.t.Fatal(err)
+	}
+	defer response.Body.Close()
+	metrics, _ := io.ReadAll(response.Body)
+	if want := `quire_http_requests_total{code="200",route="` + frontEnd; !strings.Contains(string(metrics), want) {
+		sh.t.Errorf("the metrics lack %s", want)
+	}
 }
 
 func findDriver(t *testing.T, name string) string {

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 
 	"github.com/quire/quire/actors"
@@ -31,20 +32,18 @@ type Chat struct {
 }
 
 type handler struct {
+	name   string
 	server *web.Server
 	routes []Route
 }
 
 // New returns a handler for a protocol's routes, and for those that both protocols lack.
-func New(node *actors.Node, config web.Config, routes ...Route) (http.Handler, error) {
-	if err := config.Check(); err != nil {
-		return nil, err
-	}
-	server, err := web.New(node, config.ForEndUsers())
+func New(name string, node *actors.Node, config web.Config, routes ...Route) (http.Handler, error) {
+	server, err := web.NewForEndUsers(node, config)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return &handler{server, append(routes,
+	return &handler{name, server, append(routes,
 		Route{http.MethodPost, "/{id}/cancel", (*Chat).cancel},
 		Route{http.MethodGet, "/{id}/files/{blob}", func(c *Chat) error { return c.ServeBlob(c.values[1]) }},
 	)}, nil
@@ -53,6 +52,7 @@ func New(node *actors.Node, config web.Config, routes ...Route) (http.Handler, e
 // ServeHTTP implements [http.Handler].
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.server.Serve(w, r, func(x *web.Exchange) error {
+		x.Route = h.name
 		if err := cmp.Or(x.CheckHost(), x.CheckOrigin()); err != nil {
 			return err
 		}
@@ -64,7 +64,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			if r.Method != route.Method {
 				return x.OfferMethods([]string{route.Method})
 			}
-			x.Route = route.Method + " " + route.Path
+			x.Route = h.name + " " + route.Method + " " + route.Path
 			c := &Chat{Exchange: x, r: r, values: values}
 			if len(values) > 0 {
 				if err := c.Open(values[0]); err != nil {

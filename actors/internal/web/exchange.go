@@ -17,7 +17,7 @@ import (
 // Exchange is one request and its answer. A front end calls [Exchange.CheckHost],
 // [Exchange.CheckOrigin] and [Exchange.Admit], and then the methods that reach the session.
 type Exchange struct {
-	// Route names the request in the log.
+	// Route names the request in the log and the metrics, so it holds nothing that a caller chose.
 	Route string
 
 	config  *Config

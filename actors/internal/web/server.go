@@ -54,20 +54,13 @@ func (c Config) Check() error {
 	return c.checkGuards()
 }
 
-// ForEndUsers makes every caller an end user, unless the host has a Permit hook to say otherwise. That suits
-// a protocol whose answers are passed on to others, whoever holds the token. The result passes for having a hook, so check c first.
-func (c Config) ForEndUsers() Config {
-	if c.Permit == nil {
-		c.Permit = func(*http.Request, Access) (Grant, error) { return Grant{}, nil }
-	}
-	return c
-}
-
 // Server is what the requests of a handler share.
 type Server struct {
 	config  Config
 	node    *actors.Node
 	streams *atomic.Int64
+	// Count, if it is set, is told of each request that has been answered.
+	Count func(route string, status int)
 }
 
 // New checks a configuration and fills in its defaults.
@@ -81,12 +74,22 @@ func New(node *actors.Node, config Config) (*Server, error) {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	server := &Server{config: config, node: node, streams: &atomic.Int64{}}
 	if other, ok := config.SharesStreams.(Handler); ok {
-		server.streams = other.Server().streams
+		server.streams, server.Count = other.Server().streams, other.Server().Count
 	}
 	return server, nil
 }
 
-// Handler is a front end that another can share its count of streams with.
+// NewForEndUsers makes every caller an end user, unless the host has a Permit hook to say otherwise.
+// That suits a protocol whose answers are passed on to others, whoever holds the token.
+func NewForEndUsers(node *actors.Node, config Config) (*Server, error) {
+	server, err := New(node, config)
+	if err == nil && config.Permit == nil {
+		server.config.Permit = func(*http.Request, Access) (Grant, error) { return Grant{}, nil }
+	}
+	return server, err
+}
+
+// Handler is a front end that another can share its counts of streams and requests with.
 type Handler interface{ Server() *Server }
 
 // Streams returns how many event streams and waits are open.
@@ -95,8 +98,8 @@ func (s *Server) Streams() int64 { return s.streams.Load() }
 // QuietTime is how long a stream may be silent, for a front end that sends its own comments.
 func (s *Server) QuietTime() time.Duration { return s.config.Limits.StallTime / 2 }
 
-// Serve has a function answer a request, answers its error as a [Problem], and returns the status.
-func (s *Server) Serve(w http.ResponseWriter, r *http.Request, serve func(*Exchange) error) (status int) {
+// Serve has a function answer a request, and answers its error as a [Problem].
+func (s *Server) Serve(w http.ResponseWriter, r *http.Request, serve func(*Exchange) error) {
 	ctx := r.Context()
 	if !trace.SpanContextFromContext(ctx).IsValid() { // or else the host's middleware has done this
 		ctx = propagation.TraceContext{}.Extract(ctx, propagation.HeaderCarrier(r.Header))
@@ -113,5 +116,7 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request, serve func(*Excha
 		x.fail(err)
 	}
 	x.w.finish()
-	return x.w.status
+	if s.Count != nil {
+		s.Count(x.Route, x.w.status)
+	}
 }
