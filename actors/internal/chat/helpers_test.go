@@ -106,6 +106,7 @@ func newSite(t *testing.T, p protocol) *site {
 		System: "The secret prompt.",
 		Tools: []actors.Tool{
 			pay, count, report, job, {Name: "locate", Description: "Locate.", Deferred: true}, actors.Subagent{Name: "ask", Description: "Ask."}.Tool(),
+			actors.Subagent{Name: "delegate", Description: "Delegate.", Background: true}.Tool(),
 		},
 		NeedsApproval: func(call messages.ToolCall) bool { return call.Name == "pay" },
 		GuardInput: func(_ context.Context, text string) (string, error) {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"testing"
 
+	"github.com/quire/quire/actors"
 	"github.com/quire/quire/messages"
 )
 
@@ -44,5 +45,18 @@ func TestASubagentsCallIsAnsweredInTheChat(t *testing.T) {
 
 		s.say("2", `call ask {"task":"call locate {}"}`)
 		has(t, said(s.post(200, fmt.Sprintf(s.result, "s", s.status().Waiting[0].ID))), "made up")
+	})
+}
+
+func TestABackgroundSubagentsQuestionDoesNotPauseOrCancelAnotherTurn(t *testing.T) {
+	eachProtocol(t, func(t *testing.T, s *site) {
+		s.say("1", `call delegate {"task":"call pay {\"cents\":5}"}`)
+		s.await(messages.EventApproval)
+		close(s.release)
+		s.sayUntil("2", "call job {}", "Polling")
+		s.sayUntil("3", "any news?", ":")
+		if status := s.status(); status.State != actors.Running || status.Command != "2" || status.Queued != 1 {
+			t.Errorf("%+v", status)
+		}
 	})
 }

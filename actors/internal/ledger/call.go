@@ -77,8 +77,10 @@ func (c Call) IsSubtask() bool { return c.Name == OpenSubtask || c.Name == Close
 
 // IsWaiting reports whether only a command or a deadline can move the call on.
 func (c Call) IsWaiting() bool {
-	return c.Status == AwaitingApproval || c.Status == AwaitingResult || c.Status == AwaitingChild || c.Status == AwaitingPoll
+	return c.needsAnswer() || c.Status == AwaitingChild || c.Status == AwaitingPoll
 }
+
+func (c Call) needsAnswer() bool { return c.Status == AwaitingApproval || c.Status == AwaitingResult }
 
 // applyAsked reads how format 1 says that a call awaits approval.
 func applyAsked(_ *Turn, call *Call, _ arena.View, _ arena.Record) error {

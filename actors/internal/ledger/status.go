@@ -20,7 +20,7 @@ const (
 
 // Phase says what the session is doing. It waits for someone, if nothing of its own runs and a call of its tree does.
 func (s *State) Phase() string {
-	if !s.Idle() && (s.Turn == nil || !s.Turn.paused()) {
+	if !s.Idle() && !s.turnNeedsAnswer() {
 		return PhaseRunning
 	}
 	waits := s.Waits()
@@ -33,6 +33,15 @@ func (s *State) Phase() string {
 		return PhaseIdle
 	}
 	return PhaseRunning
+}
+
+// turnNeedsAnswer reports whether a turn is paused, and cannot end without someone's answer. It can without one for a background child.
+func (s *State) turnNeedsAnswer() bool {
+	if s.Turn == nil || !s.Turn.paused() {
+		return false
+	}
+	return slices.ContainsFunc(s.Turn.Calls, Call.needsAnswer) ||
+		slices.ContainsFunc(s.Children, func(child Child) bool { return !child.InBackground && len(child.Waits) > 0 })
 }
 
 // Status is all that a reader is told of a session at one moment. An index keeps its

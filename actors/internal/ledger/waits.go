@@ -65,7 +65,7 @@ func applyEarlyResult(_ *Turn, call *Call, _ arena.View, r arena.Record) error {
 func (s *State) Waits() (waits []Wait) {
 	if s.Turn != nil {
 		for _, call := range s.Turn.Calls {
-			if call.Status == AwaitingApproval || call.Status == AwaitingResult {
+			if call.needsAnswer() {
 				waits = append(waits, Wait{Call: call.ToRun(), For: call.Status, Until: call.Until})
 			}
 		}
