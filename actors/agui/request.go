@@ -156,13 +156,17 @@ type outline struct {
 	hasAnswers bool
 }
 
+func (o outline) add(messageID string, calls []toolCall) {
+	o.ids[messageID] = true
+	for _, call := range calls {
+		o.calls[call.ID] = true
+	}
+}
+
 func (r request) outline(input chat.Input) outline {
 	had := outline{ids: map[string]bool{}, calls: map[string]bool{}, hasAnswers: len(input.Decisions)+len(input.Results) > 0}
 	for _, message := range r.Messages {
-		had.ids[message.ID] = true
-		for _, call := range message.ToolCalls {
-			had.calls[call.ID] = true
-		}
+		had.add(message.ID, message.ToolCalls)
 		if message.Role == "reasoning" {
 			had.reasoning = message.ID
 		}

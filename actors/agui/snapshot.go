@@ -63,7 +63,7 @@ func (r *run) snapshot() error {
 	}
 	r.write(event{Type: "MESSAGES_SNAPSHOT", Messages: all})
 	for _, message := range all {
-		r.had.ids[message.ID] = true
+		r.had.add(message.ID, message.ToolCalls)
 	}
 	return nil
 }

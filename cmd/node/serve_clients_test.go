@@ -13,6 +13,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/kballard/go-shellquote"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -47,7 +48,7 @@ func serveShop(orders string) {
 //   - "fail" is refused, and "ramble" reaches the limit on output.
 //   - "stall TOPIC" gets half an answer. Asked again, as after a restart, it gets a whole one in other
 //     words, which waits in the middle for a release if the topic ends in "wait".
-//   - "call A {} & B {}" gets both calls in one reply.
+//   - "call A {} & B {}" gets both calls in one reply, under the same ids each time.
 //   - "dawdle" gets an answer that waits in the middle for a release.
 //   - "stumble" gets an answer that fails after a release, and then another.
 func shopkeeper(release <-chan struct{}) doortest.Script {
@@ -81,8 +82,9 @@ func shopkeeper(release <-chan struct{}) doortest.Script {
 			var reply doortest.Reply
 			for call := range strings.SplitSeq(strings.TrimPrefix(text, "call "), " & ") {
 				name, arguments, _ := strings.Cut(call, " ")
-				reply.Calls = append(reply.Calls, doortest.Call{Name: name, Arguments: arguments})
+				reply.Calls = append(reply.Calls, doortest.Call{ID: fmt.Sprint("call_", len(reply.Calls)), Name: name, Arguments: arguments})
 			}
+			reply.Pace = func(int) { time.Sleep(5 * time.Millisecond) } // so that their arguments are streamed
 			return reply
 		case !stalls:
 			return obedient(r)

@@ -137,6 +137,11 @@ await page.go();
 assert.match(page.results.at(-1), /heard: .*Porto/s);
 await page.matchesTheLog();
 
+// A model that gives its calls the same ids again. The client would warn, and add to the earlier calls.
+await page.say('call price {"item":"tea"} & ask {"task":"hello"}');
+await page.say('call ask {"task":"hello"} & price {"item":"jam"}');
+await page.matchesTheLog();
+
 // What the host adds: a cited reply, and a message that steers a turn.
 await server.command('host/import', [{ $kind: 'assistant', id: 'cited', content: 'So they say.', citations: [{ url: 'https://example.com/tea' }] }]);
 page = new Page('host');
