@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/quire/quire/actors/internal/chat"
@@ -199,10 +200,14 @@ func inputOf(call messages.ToolCall) json.RawMessage { return valueOf(cmp.Or(cal
 
 func errorText(result messages.Tool) string { return cmp.Or(result.Summary, toolFailed) }
 
-// valueOf returns JSON as it is, and any other text as a string. The client's
-// parser gives up on the whole stream at a key that could reach a prototype, so such JSON is a string too.
+// valueOf returns JSON as it is, if the client would read it so, and any other text as a string.
 func valueOf(text string) json.RawMessage {
-	if json.Valid([]byte(text)) && !strings.Contains(text, `"__proto__"`) && !strings.Contains(text, `"prototype"`) {
+	// Its parser gives up on the whole stream at a key that could reach a prototype.
+	isRefused := strings.Contains(text, `"__proto__"`) || strings.Contains(text, `"prototype"`)
+	// A result such as the version 1.10 or a long serial number would lose digits.
+	number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	isAltered := err == nil && strconv.FormatFloat(number, 'f', -1, 64) != strings.TrimSpace(text)
+	if json.Valid([]byte(text)) && !isRefused && !isAltered {
 		return json.RawMessage(text)
 	}
 	quoted, _ := json.Marshal(text)

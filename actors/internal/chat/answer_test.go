@@ -65,9 +65,15 @@ func TestAUserIsToldOfAFileThatTheModelDidNotGet(t *testing.T) {
 	})
 }
 
-func TestAResultThatTheAISDKWouldRefuseAsJSONGoesAsText(t *testing.T) {
+func TestAResultThatTheAISDKWouldRefuseOrAlterAsJSONGoesAsText(t *testing.T) {
 	t.Parallel()
-	has(t, newSite(t, protocols[0]).say("1", "call count {}"), `"output":"{\"__proto__\":1}"`)
+	s := newSite(t, protocols[0])
+	has(t, s.say("1", "call count {}"), `"output":"{\"__proto__\":1}"`)
+	for result, shown := range map[string]string{"1.10": `"1.10"`, "89014103211118510720": `"89014103211118510720"`, "12e4": `"12e4"`, "-4.5": "-4.5"} {
+		s.say(result, "call locate {}")
+		s.kit.Session("s").Do(messages.Resolve{CallID: s.status().Waiting[0].ID, Result: result})
+		has(t, s.say(result, "call locate {}"), `"output":`+shown)
+	}
 }
 
 func TestABadRequestNamesItsFaultAndStoresNothing(t *testing.T) {
