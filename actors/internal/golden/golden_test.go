@@ -127,7 +127,9 @@ func content(t *testing.T, store persistence.Store) []byte {
 		}
 		count := countEvents(t, logOf(t, store, info.ID))
 		for event, err := range handle.Events(ctx, "") {
-			s.Events = append(s.Events, must(event, err)(t))
+			if must(event, err)(t).Kind != messages.EventPending { // a kind that is newer than the stored content
+				s.Events = append(s.Events, event)
+			}
 			if isDelta := event.Kind == messages.EventText || event.Kind == messages.EventReasoning; !isDelta {
 				count--
 			}
