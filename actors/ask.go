@@ -1,7 +1,6 @@
 package actors
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -68,7 +67,7 @@ type AnswerCheck struct {
 func NewAnswerCheck(schema json.RawMessage) (AnswerCheck, error) {
 	validator, err := newValidator(schema)
 	if err == nil {
-		err = cmp.Or(checkAnswerSchema(validator.schema.Schema()), checkReferences(schema))
+		err = checkAnswerSchema(validator.schema.Schema())
 	}
 	if err != nil {
 		return AnswerCheck{}, messages.ErrInvalid.Errorf("the schema of the answer cannot be used: %v", err)

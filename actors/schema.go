@@ -32,7 +32,10 @@ func newValidator(encoded json.RawMessage) (validator, error) {
 		return validator{}, err
 	}
 	resolved, err := schema.Resolve(nil)
-	return validator{resolved}, err
+	if err != nil {
+		return validator{}, err
+	}
+	return validator{resolved}, checkReferences(encoded)
 }
 
 // validators spares the tools that each turn is given anew the reading of their schemas.
