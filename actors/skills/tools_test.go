@@ -159,3 +159,27 @@ func TestTheToolsGiveWayToOthersOfTheirNames(t *testing.T) {
 		wantIn(t, lastBody(node), want)
 	}
 }
+
+func TestLoadedSkillsNeverLeaveASessionWithoutRoom(t *testing.T) {
+	text := strings.Repeat("word ", 3950)
+	files := map[string]string{"0/a.md": text}
+	var loads []doortest.Call
+	for i := range 4 {
+		files[fmt.Sprint(i, "/SKILL.md")] = skillFile(fmt.Sprint("s", i), text)
+		loads = append(loads, doortest.Call{Name: "load_skill", Arguments: fmt.Sprintf(`{"name":"s%d"}`, i)})
+	}
+	file := doortest.Call{Name: "read_skill_file", Arguments: `{"name":"s0","path":"a.md"}`}
+	for name, calls := range map[string][]doortest.Call{"many skills": loads, "large results beside one": {loads[0], file, file, file}} {
+		t.Run(name, func(t *testing.T) {
+			agent := actors.Agent{Model: door.Model{Provider: door.Anthropic, Name: "m", ContextWindow: 20_000, MaxOutputTokens: 1000}}
+			prepare := actortest.Configure(func(config *actors.Config) { config.Prepare = load(t, inMemory(files)).Prepare })
+			script := doortest.Sequence(doortest.Reply{Calls: calls}, doortest.Say("ok"))
+			session := actortest.Start(t, agent, script, prepare, actortest.Provider(doortest.Window(20_000))).Session("s")
+			for range 2 {
+				if result := session.Ask("go"); result.Error != nil {
+					t.Fatal(result.Error)
+				}
+			}
+		})
+	}
+}

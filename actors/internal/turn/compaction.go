@@ -16,19 +16,21 @@ func (m *Machine) roomForHistory(next material) int {
 	return int(next.agent.CompactAt * float64(m.state.Window()-prompt))
 }
 
-// considerCompaction starts a compaction if one is called for and could help.
-func (m *Machine) considerCompaction(next material) {
+// considerCompaction starts a compaction if one is called for and could help. It reports whether it has changed the context instead.
+func (m *Machine) considerCompaction(next material) (changed bool) {
 	required := m.mustCompact()
 	if !required && !m.shouldCompact(next) {
-		return
+		return false
 	}
 	plan, err := m.cache.memo.PlanCompaction(m.tokensToKeep(next, required), m.state.Turn.Inputs)
 	if err != nil {
 		m.fail(err)
-		return
+		return false
 	}
 	calibration := m.state.Lessons.Calibration
 	switch {
+	case m.state.Turn.Remedies.Overflow != nil && !m.canHelp(plan) && m.unpinResults(next.agent):
+		return true
 	case required && !m.canHelp(plan):
 		m.giveUpCompaction(messages.ErrConflict.Errorf(
 			"there is nothing to compact: the context holds only the prompt (about %d tokens), a summary, pinned rows and the newest input",
@@ -37,6 +39,7 @@ func (m *Machine) considerCompaction(next material) {
 		m.summary = &summary{plan: plan}
 		m.emit(Notice{messages.Event{Kind: messages.EventCompacting}})
 	}
+	return false
 }
 
 func (m *Machine) isWorthwhile(plan fold.Plan) bool {

@@ -33,7 +33,8 @@ type pinnedResult struct {
 func (m *Machine) pin(call messages.ToolCall, row messages.Tool) messages.Tool {
 	branch := m.branch()
 	context := branch.Context()
-	earlier := m.pinnedResults(branch, context)
+	agent, _ := m.callingAgent() // it has just run the call
+	earlier := m.pinnedResults(agent, branch, context)
 	repeats := func(old pinnedResult) bool {
 		return isSameCall(old.call, call) && old.row.Summary == row.Summary && len(row.Attachments) == 0
 	}
@@ -69,7 +70,7 @@ func (m *Machine) pin(call messages.ToolCall, row messages.Tool) messages.Tool {
 }
 
 // pinnedResults returns them oldest first. A row that a user has pinned since is not among them.
-func (m *Machine) pinnedResults(branch fold.Branch, context []arena.ID) (found []pinnedResult) {
+func (m *Machine) pinnedResults(agent *Agent, branch fold.Branch, context []arena.ID) (found []pinnedResult) {
 	log := m.ledger.Log()
 	for _, entry := range context {
 		record := log.At(entry)
@@ -82,17 +83,39 @@ func (m *Machine) pinnedResults(branch fold.Branch, context []arena.ID) (found [
 		m.ledger.Check(err)
 		row, _ := result.(messages.Tool)
 		reply, _ := step.(messages.Assistant)
-		if row.Pinned && int(record.Ordinal) < len(reply.ToolCalls) && m.pins(reply.ToolCalls[record.Ordinal].Name) {
+		if row.Pinned && int(record.Ordinal) < len(reply.ToolCalls) && agent.pins(reply.ToolCalls[record.Ordinal].Name) {
 			found = append(found, pinnedResult{entry, row, reply.ToolCalls[record.Ordinal]})
 		}
 	}
 	return found
 }
 
-// pins reports whether the calling agent has a tool of this name that pins its results.
+// pins reports whether the agent has a tool of this name that pins its results.
+func (a *Agent) pins(name string) bool {
+	return a != nil && a.Tools[name] != nil && a.Tools[name].IsPinned
+}
+
+// pins is [Agent.pins] for the calling agent.
 func (m *Machine) pins(name string) bool {
-	agent, missing := m.callingAgent()
-	return missing == nil && agent.Tools[name] != nil && agent.Tools[name].IsPinned
+	agent, _ := m.callingAgent()
+	return agent.pins(name)
+}
+
+// unpinResults is the last answer to an overflow, as after a step of many large results or a change
+// to a smaller model. It reports whether there were any. A user's pins stay.
+func (m *Machine) unpinResults(agent *Agent) bool {
+	branch := m.branch()
+	context := branch.Context()
+	results := m.pinnedResults(agent, branch, context)
+	for _, result := range results {
+		m.ledger.Pin(result.entry, false)
+		cause := messages.ErrOverflow.Errorf("there is no room for the result of %s %s", result.call.Name, result.call.Arguments)
+		m.warn(cause, "letting it be summarised")
+	}
+	if !slices.Equal(context, m.branch().Context()) {
+		m.ledger.Rebind()
+	}
+	return len(results) > 0
 }
 
 // sizeOfStep returns the stored size of a reply and its results.

@@ -68,8 +68,8 @@ func (m *Machine) askModel() {
 		m.ledger.Stop(*exceeded)
 		return
 	}
-	if m.summary == nil {
-		m.considerCompaction(next)
+	if m.summary == nil && m.considerCompaction(next) {
+		return // the request is gathered again
 	}
 	switch {
 	case m.state.Turn.Stopping != nil:
