@@ -34,6 +34,9 @@ func (a *app) equip(ctx context.Context, h *host, node *description) error {
 		}
 		h.toolboxes[agent.base.Name] = box
 		named, taken = append(named, agent.servers...), append(taken, box.names()...)
+		for _, tool := range agent.ProviderTool {
+			taken = append(taken, string(tool))
+		}
 	}
 	if err := a.connect(ctx, h, named, taken); err != nil {
 		return err
@@ -154,6 +157,7 @@ func (b *toolbox) prepare(ctx context.Context) (actors.Setup, error) {
 			return all, err
 		}
 		all.Tools = append(all.Tools, setup.Tools...)
+		all.LeftOut = append(all.LeftOut, setup.LeftOut...)
 		all.Instructions = strings.TrimSpace(all.Instructions + "\n" + setup.Instructions)
 	}
 	return b.skills.AddTo(all), nil

@@ -33,3 +33,10 @@ func TestAGuardCoversAToolThatWasRenamedByPosition(t *testing.T) {
 		}
 	}
 }
+
+func TestAServerThatDidNotStartShowsAsLeftOut(t *testing.T) {
+	sh := newShell(t)
+	sh.provider(obedient)
+	sh.ok("run", "hi", "--session", "s", "--mcp", "false")
+	wantText(t, sh.ok("inspect", "--session", "s", "--json"), `"leftOut"`)
+}
