@@ -74,6 +74,7 @@ func (c *catalog) addAgent(config Agent) error {
 		return err
 	}
 	prompts := &agentPrompts{models: c.Models, system: config.System, systemSource: ledger.NewSource([]byte(config.System)), tools: tools}
+	prompts.systemSource.Deflated = prompt.Deflater(prompts.systemSource.Content)
 	agent.Prompts, agent.Offered = prompts, c.offered
 	// Its own models are checked now. An offered one is checked when a session asks for it.
 	for _, own := range append([]door.Model{config.Model}, config.Fallbacks...) {
@@ -155,8 +156,7 @@ func (p *agentPrompts) Prompt(model *turn.Model, system, instructions string) (t
 // Sources implements [turn.Prompts].
 func (p *agentPrompts) Sources(model *turn.Model) ledger.Sources {
 	sources := ledger.Sources{ledger.SystemSource: p.systemSource, ledger.SetupSource: p.setupSource, ledger.ModelSource: model.Recipe}
-	tools := &sources[ledger.ToolsSource]
-	tools.Content, tools.Digest = p.tools.Definitions(p.models[model])
+	sources[ledger.ToolsSource] = ledger.Source(p.tools.Definitions(p.models[model]))
 	return sources
 }
 

@@ -433,3 +433,17 @@ func TestAStepNamesTheToolsThatASearchAdded(t *testing.T) {
 		t.Errorf("got %+v", step)
 	}
 }
+
+func TestALongPromptIsStoredSmallAndComesBackWhole(t *testing.T) {
+	t.Parallel()
+	store, system := memstore.New(), strings.Repeat("Be brief, and be kind. ", 2000)
+	node := actortest.Start(t, actors.Agent{System: system}, echoing, withStore(store))
+	node.Session("s").Ask("hi")
+	session := node.Actors().Session("s")
+	body, err := requestOf(t, session, stepsOf(t, session)[0].Row)
+	check(t, err)
+	equal(t, "the request", body, string(lastRequest(node).Body))
+	if log, err := store.Read(t.Context(), "s", 0); err != nil || len(log.Frames) > len(system)/10 {
+		t.Errorf("the log has %d bytes (%v)", len(log.Frames), err)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"iter"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/quire/quire/actors/internal/ledger"
@@ -36,7 +37,9 @@ func (s *Session) ID() string { return s.id }
 // context or [messages.ErrUnavailable] its fate is unknown: send it again with
 // the same id, which the receipt holds even then.
 func (s *Session) Do(ctx context.Context, command messages.Command) (messages.Receipt, error) {
-	digest, refusal := ledger.DigestOf(command)
+	scratch := digestScratch.Get().(*[digestScratchSize]byte)
+	digest, refusal := ledger.DigestOf(command, scratch[:])
+	digestScratch.Put(scratch)
 	if refusal != nil {
 		return messages.Receipt{}, refusal
 	}
@@ -151,3 +154,8 @@ func (s *Session) checkWritable() error {
 	}
 	return s.checkID()
 }
+
+// digestScratchSize is enough to encode most commands.
+const digestScratchSize = 16 << 10
+
+var digestScratch = sync.Pool{New: func() any { return new([digestScratchSize]byte) }}

@@ -57,7 +57,7 @@ func (s *Stream) AddCall(index int, id, name string, arguments []byte) {
 		s.arguments = append(s.arguments, ' ')
 	}
 	if index == len(s.calls)-1 {
-		s.arguments = append(s.arguments, arguments...)
+		s.arguments = grow(s.arguments, arguments)
 	}
 }
 

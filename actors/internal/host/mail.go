@@ -104,6 +104,6 @@ func addressOf(c actor.Context) address { return address{c.ActorSystem(), c.Self
 
 func (a address) tell(message actor.IgnoreDeadLetterLogging) { a.system.Root.Send(a.pid, message) }
 
-func propsOf(a actor.Actor) *actor.Props {
-	return actor.PropsFromProducer(func() actor.Actor { return a })
+func propsOf(a actor.Actor, options ...actor.PropsOption) *actor.Props {
+	return actor.PropsFromProducer(func() actor.Actor { return a }, options...)
 }

@@ -153,7 +153,7 @@ func (s *supervisor) pass(c actor.Context, slot *slot, e *envelope) {
 // load starts a session's actor, with the envelope that asked for it.
 func (s *supervisor) load(c actor.Context, e *envelope) {
 	next := &slot{id: e.session, released: make(chan struct{})}
-	next.pid = c.Spawn(propsOf(&session{env: s.sessionEnv, slot: next, previous: s.leaving[e.session]}))
+	next.pid = c.Spawn(propsOf(&session{env: s.sessionEnv, slot: next, previous: s.leaving[e.session]}, actor.WithDispatcher(deepDispatcher{})))
 	s.loaded[e.session] = next
 	s.running++
 	s.telemetry.Loaded.Inc()

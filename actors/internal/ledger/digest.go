@@ -18,13 +18,13 @@ type Digest uint64
 func (d Digest) Contradicts(other Digest) bool { return d != 0 && other != 0 && d != other }
 
 // DigestOf returns the digest of a public command, which leaves out its id.
-// It also refuses a command, or an imported row, that is not one of our values.
-func DigestOf(command messages.Command) (Digest, *messages.Error) {
+// It also refuses a command, or an imported row, that is not one of our values. It may write to scratch.
+func DigestOf(command messages.Command, scratch []byte) (Digest, *messages.Error) {
 	kind, refusal := KindOf(command)
 	if refusal != nil {
 		return 0, refusal
 	}
-	sum := summer{hash: sha256.New()}
+	sum := summer{hash: sha256.New(), scratch: scratch}
 	sum.hash.Write([]byte(kind.Name))
 	if imported, ok := command.(messages.Import); ok {
 		refusal = sum.addRows(imported.Rows)

@@ -83,13 +83,13 @@ func TestADigestTellsCommandsApartButNotTheirIDs(t *testing.T) {
 		messages.Import{Rows: []messages.Message{user}}, messages.Import{Rows: []messages.Message{dropped}},
 		messages.Import{Rows: []messages.Message{messages.System{Content: "a"}}},
 	} {
-		digest, refusal := DigestOf(command)
+		digest, refusal := DigestOf(command, nil)
 		if other, taken := seen[digest]; taken || refusal != nil {
 			t.Errorf("%#v has the digest of %#v (%v)", command, other, refusal)
 		}
 		seen[digest] = command
 	}
-	if named, _ := DigestOf(messages.Send{ID: "id", Text: "a"}); seen[named] == nil {
+	if named, _ := DigestOf(messages.Send{ID: "id", Text: "a"}, nil); seen[named] == nil {
 		t.Error("the id is in the digest")
 	}
 }

@@ -1,8 +1,11 @@
 package ledger
 
 import (
+	"bytes"
+	"compress/flate"
 	"crypto/sha256"
 	"encoding/binary"
+	"io"
 	"slices"
 
 	"github.com/quire/quire/arena"
@@ -15,6 +18,8 @@ import (
 type Source struct {
 	Digest  uint64
 	Content []byte
+	// Deflated, if it is set, returns the content compressed. Every session stores its sources, so long ones are worth that.
+	Deflated func() []byte
 }
 
 // NewSource gives content its digest.
@@ -56,7 +61,27 @@ func (s *Sources) Digests() (digests [len(Sources{})]uint64) {
 // storedSettings is the whole content of a Settings entry. It holds each source that no earlier entry does.
 type storedSettings struct {
 	settingsFacts
-	Contents [][]byte `cbor:"6,keyasint,omitempty"`
+	Contents []storedSource `cbor:"6,keyasint,omitempty"`
+}
+
+type storedSource struct {
+	Bytes []byte `cbor:"1,keyasint"`
+	// Size is zero unless Bytes are deflated.
+	Size uint32 `cbor:"2,keyasint,omitempty"`
+}
+
+func (s Source) stored() storedSource {
+	if s.Deflated == nil {
+		return storedSource{Bytes: s.Content}
+	}
+	return storedSource{Bytes: s.Deflated(), Size: uint32(len(s.Content))}
+}
+
+func (s storedSource) content() ([]byte, error) {
+	if s.Size == 0 {
+		return s.Bytes, nil
+	}
+	return io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(s.Bytes)), int64(s.Size)))
 }
 
 // settingsFacts is what a replay decodes of that. Holds has the digest of each of Contents.
@@ -70,7 +95,7 @@ func (l *Ledger) UseSettings(settings Settings, sources Sources, rebinds bool) {
 	stored := storedSettings{settingsFacts: settingsFacts{Settings: settings}}
 	for _, source := range sources {
 		if !l.state.holds(source.Digest) {
-			stored.Holds, stored.Contents = append(stored.Holds, source.Digest), append(stored.Contents, source.Content)
+			stored.Holds, stored.Contents = append(stored.Holds, source.Digest), append(stored.Contents, source.stored())
 		}
 	}
 	kind := arena.Kind{Type: arena.Settings, Flags: flagIf(arena.Rebinds, rebinds)}
@@ -92,7 +117,9 @@ func (s *State) Source(log arena.View, digest uint64) (Source, error) {
 	if entry := s.sources[digest]; entry != 0 {
 		stored, err := arena.Decode[storedSettings](log, entry)
 		if at := slices.Index(stored.Holds, digest); err == nil && at < len(stored.Contents) {
-			return Source{Digest: digest, Content: stored.Contents[at]}, nil
+			if content, err := stored.Contents[at].content(); err == nil {
+				return Source{Digest: digest, Content: content}, nil
+			}
 		}
 	}
 	return Source{}, messages.ErrDamaged.Errorf("the log lacks a version of the prompt, the tools or the model that it names")

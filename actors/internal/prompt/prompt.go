@@ -36,6 +36,7 @@ type encodedTools struct {
 	door.Tools
 	// definitions is their CBOR, for digests.
 	definitions []byte
+	deflated    func() []byte
 	err         error
 }
 
@@ -73,12 +74,20 @@ func (s *ToolSet) For(model *Model) (door.Tools, error) {
 	return encoded.Tools, encoded.err
 }
 
-// Definitions returns the tools' CBOR, and a digest of it.
-func (s *ToolSet) Definitions(model *Model) (encoded []byte, digest uint64) {
+// Definitions is what a log keeps of a set of tools: their CBOR, with its digest and its [Deflater].
+type Definitions struct {
+	Digest   uint64
+	Content  []byte
+	Deflated func() []byte
+}
+
+// Definitions returns the zero value for an empty set.
+func (s *ToolSet) Definitions(model *Model) Definitions {
 	if len(s.tools) == 0 {
-		return nil, 0
+		return Definitions{}
 	}
-	return s.encode(model).definitions, binary.BigEndian.Uint64(s.id[:])
+	encoded := s.encode(model)
+	return Definitions{Digest: binary.BigEndian.Uint64(s.id[:]), Content: encoded.definitions, Deflated: encoded.deflated}
 }
 
 func (s *ToolSet) encode(model *Model) *encodedTools {
@@ -88,7 +97,7 @@ func (s *ToolSet) encode(model *Model) *encodedTools {
 	encoded := model.toolSets.get(s.id, func() *encodedTools {
 		tools, refusal := model.Adapter.Tools(s.tools)
 		definitions, err := messages.AppendCBOR(nil, s.tools)
-		return &encodedTools{Tools: tools, definitions: definitions, err: cmp.Or(refusal, err)}
+		return &encodedTools{Tools: tools, definitions: definitions, deflated: Deflater(definitions), err: cmp.Or(refusal, err)}
 	})
 	s.encoded.Store(model, encoded)
 	return encoded

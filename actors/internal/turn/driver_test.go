@@ -229,7 +229,7 @@ func (d *driver) checkReplay() error {
 // command returns an input with the next token, and with a digest if the command is a public one.
 func (d *driver) command(c ledger.Command) *turn.Command {
 	if public, ok := c.Body.(messages.Command); ok {
-		c.Digest, _ = ledger.DigestOf(public)
+		c.Digest, _ = ledger.DigestOf(public, nil)
 	}
 	d.tokens++
 	return &turn.Command{Command: c, Token: d.tokens}
