@@ -21,10 +21,12 @@ type agentReader struct {
 	// agentNames and serverGroups are what the agent may refer to.
 	agentNames   []string
 	serverGroups map[string]*serverGroup
+	// needsKeys is false for a command that calls no model.
+	needsKeys bool
 }
 
 // readAgents returns the file's agents, in its order.
-func (c *configFile) readAgents() (agents []*agentDescription, _ error) {
+func (c *configFile) readAgents(needsKeys bool) (agents []*agentDescription, _ error) {
 	groups, err := c.readServers()
 	if err != nil {
 		return nil, err
@@ -46,7 +48,7 @@ func (c *configFile) readAgents() (agents []*agentDescription, _ error) {
 	}
 	names := agentNames(agents)
 	for _, agent := range agents {
-		reader := agentReader{agentDescription: agent, file: c, agentNames: names, serverGroups: groups}
+		reader := agentReader{agentDescription: agent, file: c, agentNames: names, serverGroups: groups, needsKeys: needsKeys}
 		if err := checked(reader.keys(), agent.settleAgent).Read(agent.place); err != nil {
 			return nil, err
 		}
@@ -72,7 +74,7 @@ func checked(keys yamlfile.Keys, settle func() error) yamlfile.Keys {
 
 // keys are the agent's flags, some in a form that suits a file, and what no flag sets.
 func (r agentReader) keys() yamlfile.Keys {
-	keys := modelKeys(&r.modelFlags, r.flags)
+	keys := r.modelKeys(&r.modelFlags, r.flags)
 	maps.Copy(keys, yamlfile.Keys{
 		"system":      r.readPrompt,
 		"system-file": r.readPrompt,
@@ -105,11 +107,17 @@ func budgetKeys(budget *actors.Budget, steps *int) yamlfile.Keys {
 }
 
 // modelKeys are those of some flags, among which are the model's.
-func modelKeys(model *modelFlags, flags []*kong.Flag) yamlfile.Keys {
+func (r agentReader) modelKeys(model *modelFlags, flags []*kong.Flag) yamlfile.Keys {
 	keys := keysOf(flags)
 	keys["key"] = yamlfile.Secret(&model.key)
+	if !r.needsKeys {
+		keys["key"] = passOver
+	}
 	keys["header"] = yamlfile.EachEntry(func(v yamlfile.Value) error {
 		value, err := v.Text()
+		if err != nil && !r.needsKeys {
+			return nil // its variable may hold a key
+		}
 		model.Header = append(model.Header, v.Key+": "+value)
 		return err
 	})
@@ -167,7 +175,7 @@ func (f *modelFlags) blame(refused door.Model) yamlfile.Value {
 func (r agentReader) readFallback(v yamlfile.Value) error {
 	model := &modelFlags{place: v}
 	r.fallbacks = append(r.fallbacks, model)
-	if err := checked(modelKeys(model, bindFlags(model)), model.settleModel).Read(v); err != nil {
+	if err := checked(r.modelKeys(model, bindFlags(model)), model.settleModel).Read(v); err != nil {
 		return err
 	}
 	if model.Provider == "" || model.Model == "" {

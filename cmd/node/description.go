@@ -75,7 +75,7 @@ func (a *app) describe(ctx context.Context, status actors.Status) (*description,
 	d.agents = []*agentDescription{newAgentDescription(cmp.Or(status.Agent, "default"))}
 	remembered := status
 	if !a.config.agents.IsZero() {
-		agents, err := a.config.readAgents()
+		agents, err := a.config.readAgents(!a.callsNoModel)
 		if err != nil {
 			return nil, err
 		}

@@ -80,3 +80,20 @@ agents:
 	sh.write("agents.yaml", "agents:\n  triage:\n    sistem: Sort.\n")
 	sh.fails(2, "sistem", "replay", "--config", "agents.yaml")
 }
+
+func TestReplayNeedsNoneOfTheModelsKeysThatTheFileNames(t *testing.T) {
+	sh := newShell(t)
+	sh.provider(obedient)
+	sh.write("agents.yaml", `
+agents:
+  main:
+    key: ${MY_KEY}
+    header:
+      X-Gateway: ${MY_KEY}
+`)
+	withoutKey := sh.env
+	sh.env = append(sh.env, "MY_KEY=made-up")
+	sh.ok("run", "hello", "--session", "s", "--config", "agents.yaml")
+	sh.env = withoutKey
+	wantText(t, sh.ok("replay", "--config", "agents.yaml"), "s: the same, 1 step")
+}
