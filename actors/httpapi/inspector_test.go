@@ -2,24 +2,18 @@ package httpapi_test
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"image"
 	"image/png"
-	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
 
-	"github.com/quire/quire/actors"
-	"github.com/quire/quire/actors/actortest"
 	"github.com/quire/quire/actors/httpapi"
-	"github.com/quire/quire/door/doortest"
 	"github.com/quire/quire/messages"
 )
 
@@ -33,54 +27,28 @@ func TestInspectorLoadsNothingFromElsewhere(t *testing.T) {
 	contains(t, "the policy", policy, "require-trusted-types-for 'script'")
 }
 
+// TestInspectorInABrowser has all the steps in one browser, as it is slow to start.
 func TestInspectorInABrowser(t *testing.T) {
 	t.Parallel()
-	browser := openBrowser(t)
-	proceed := make(chan struct{})
-	echo := actors.NewTool("echo", "", func(_ context.Context, in struct{ Text string }) (string, error) { return in.Text, nil })
-	sign := actors.Tool{Name: "sign", Deferred: true, TrustResult: true, WaitTimeout: time.Hour}
-	agent := actors.Agent{Tools: []actors.Tool{echo, sign}, NeedsApproval: func(call messages.ToolCall) bool { return call.Name == "echo" }}
-	agent.Model.MinBackoff, agent.Model.MaxBackoff = time.Hour, time.Hour
-	node := actortest.Start(t, agent, func(r doortest.Request) doortest.Reply {
-		switch last := r.Last(); {
-		case last.Text == "stream":
-			return doortest.Reply{Reasoning: "thinking", Text: "one two three four", Chunk: 8, Usage: doortest.Usage{Input: 1000, CacheRead: 750}, Pace: func(sent int) {
-				if sent == 2 {
-					await(r.Context(), proceed)
-				}
-			}}
-		case last.Text == "overload":
-			return doortest.Reply{Text: "partial and never finished", Fault: doortest.StreamError(doortest.Overloaded, 1)}
-		case last.Text == "defer":
-			return doortest.Use("sign", "{}")
-		case last.Text == "fail":
-			return doortest.Reply{Fault: doortest.HTTPError(doortest.Auth)}
-		case last.Role == "user" && strings.HasPrefix(last.Text, "use "):
-			return doortest.Reply{Reasoning: markup, Calls: []doortest.Call{{Name: "echo", Arguments: encode(struct{ Text string }{last.Text[4:]})}}}
-		case len(last.Text) > 200:
-			return doortest.Say("the summary")
-		}
-		return holding(nil)(r)
-	})
-	// The steps share the tab and its token. Each has a session of its own.
-	s := serve(t, node.Actors(), httpapi.Config{})
-	step := func(name, session string, run func(t *testing.T, s *service, b *tab)) {
-		t.Run(name, func(t *testing.T) {
-			b, mine := &tab{t, browser.ctx}, *s
-			mine.t = t
-			b.eval("location.hash = " + encode("session="+url.QueryEscape(session)))
-			b.sees("#title", session)
-			run(t, &mine, b)
-		})
-	}
+	in := openInspector(t)
+	in.browser.do(chromedp.Navigate(in.service.url)) // without the slash
+	in.browser.enter("dialog input", "wrong")
+	in.browser.sees("dialog", "refused")
+	in.browser.enter("dialog input", token)
+	in.browser.sees("#sessions", "No sessions")
 
-	browser.do(chromedp.Navigate(s.url)) // without the slash
-	browser.enter("#dialog-input", "wrong")
-	browser.sees("#dialog-text", "refused")
-	browser.enter("#dialog-input", token)
-	browser.sees("#sessions", "No sessions")
+	in.everydayUse()
+	in.clicksActOnce()
+	in.staysResponsive()
+	in.tellsTheTruth()
+	in.keepsInput()
+	in.isReadable()
+	in.showsWhatTheModelSaw()
+	in.signsInAndOut()
+}
 
-	step("a streamed turn, across a lost connection", "team/a b", func(t *testing.T, s *service, b *tab) {
+func (in *inspector) everydayUse() {
+	in.step("a streamed turn, across a lost connection", "team/a b", func(t *testing.T, s *service, b *tab) {
 		b.enter("#text", "stream")
 		b.sees("#live", "one two")
 		b.sees("#state", "running")
@@ -88,7 +56,7 @@ func TestInspectorInABrowser(t *testing.T) {
 		b.sees("#state", "offline")
 		b.sees("#state", "running")
 		equal(t, "the text so far", b.eval(`document.getElementById("live").textContent`), "Assistantthinkingone two ")
-		close(proceed)
+		close(in.proceed)
 		b.sees("#rows .assistant", "one two three four")
 		b.misses("#live", "one")
 		b.sees("#state", "idle")
@@ -97,25 +65,7 @@ func TestInspectorInABrowser(t *testing.T) {
 		b.sees("#sessions .entry", "team/a b")
 	})
 
-	step("approve, edit and deny", "approvals", func(t *testing.T, s *service, b *tab) {
-		b.enter("#text", "use first")
-		b.sees(".approval", "echo")
-		equal(t, "the arguments", b.eval(`document.querySelector(".arguments").value`), `{"Text":"first"}`)
-		b.enter(".arguments", `{"Text":"edited"}`)
-		b.click(".allow", "")
-		b.sees(".call", "done")
-		b.misses(".approval", "")
-		b.click(".call summary", "")
-		b.sees(".call pre", "\nedited")
-
-		b.enter("#text", "use second")
-		b.enter(".reason", "too risky")
-		b.click(".deny", "")
-		b.sees(".call", "error")
-		b.sees("#rows .assistant .text", "too risky")
-	})
-
-	step("markup stays text", markup, func(t *testing.T, s *service, b *tab) {
+	in.step("markup stays text", markup, func(t *testing.T, s *service, b *tab) {
 		b.enter("#text", "use "+markup)
 		b.click(".allow", "")
 		b.sees("#rows .user", markup)
@@ -130,7 +80,7 @@ func TestInspectorInABrowser(t *testing.T) {
 		equal(t, "the title", b.eval("document.title"), markup+" · Quire")
 	})
 
-	step("fork, rewind and switch branch", "trunk", func(t *testing.T, s *service, b *tab) {
+	in.step("fork, rewind and switch branch", "trunk", func(t *testing.T, s *service, b *tab) {
 		s.ask("trunk", "one")
 		s.ask("trunk", "two")
 		b.sees("#rows", "re: two")
@@ -142,7 +92,7 @@ func TestInspectorInABrowser(t *testing.T) {
 		b.sees("#rows", "re: two")
 
 		b.click(".assistant .fork", "")
-		b.enter("#dialog-input", "trunk/fork")
+		b.enter("dialog input", "trunk/fork")
 		b.sees("#title", "trunk/fork")
 		b.enter("#text", "right")
 		b.sees("#rows", "re: right")
@@ -150,13 +100,13 @@ func TestInspectorInABrowser(t *testing.T) {
 		equal(t, "its parent", s.texts("trunk"), "one | re: one | two | re: two")
 
 		b.click("#delete", "")
-		b.click("#dialog-ok", "Delete")
+		b.click("dialog .primary", "Delete")
 		b.sees("#welcome", "")
 		s.call("GET /v1/sessions/trunk%2Ffork", "").is(404)
 	})
 
-	step("folds and compactions expand", "long", func(t *testing.T, s *service, b *tab) {
-		for _, text := range []string{"keep this", strings.Repeat("early ", 500), "detour"} {
+	in.step("folds and compactions expand", "long", func(t *testing.T, s *service, b *tab) {
+		for _, text := range []string{"keep this", worthSummarising, "detour"} {
 			s.ask("long", text)
 		}
 		b.click(".user .pin", "")
@@ -176,17 +126,17 @@ func TestInspectorInABrowser(t *testing.T) {
 		b.sees(".row.compact", "early early")
 	})
 
-	step("queue, cancel and a failure", "busy", func(t *testing.T, s *service, b *tab) {
+	in.step("queue, cancel and a failure", "busy", func(t *testing.T, s *service, b *tab) {
 		b.enter("#text", "hold")
 		b.sees("#send", "Queue")
 		b.enter("#text", "fail")
-		b.sees("#notes", "Queued: fail")
+		b.sees(".queued", "fail")
 		b.click("#cancel", "")
-		b.sees("#notes", "The turn failed (auth)")
-		b.misses("#notes", "Queued")
+		b.sees(".failure", "The turn failed (auth)")
+		b.misses(".queued", "")
 	})
 
-	step("an image", "files", func(t *testing.T, s *service, b *tab) {
+	in.step("an image", "files", func(t *testing.T, s *service, b *tab) {
 		var picture bytes.Buffer
 		check(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 30, 20))))
 		path := filepath.Join(t.TempDir(), "a & b.png")
@@ -197,27 +147,31 @@ func TestInspectorInABrowser(t *testing.T) {
 		b.until(`document.querySelector("#rows img")?.naturalWidth === 30`)
 	})
 
-	step("export", "saved", func(t *testing.T, s *service, b *tab) {
+	in.step("export", "saved", func(t *testing.T, s *service, b *tab) {
+		s.ask("saved", "other")
+		s.call("POST /v1/sessions/saved/select", `{"row":""}`).is(200)
 		s.ask("saved", "hello")
+		b.sees("#branches", "Switch")
 		dir := t.TempDir()
 		_, err := chromedp.CallBrowser(b.ctx, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: dir})
 		check(t, err)
 		b.click("#export", "")
+		b.sees("#toast", "the selected branch alone, without the 2 rows of other branches")
 		for saved := []byte{}; string(saved) != s.call("GET /v1/sessions/saved/transcript", "").body; time.Sleep(20 * time.Millisecond) {
 			saved, _ = os.ReadFile(filepath.Join(dir, "saved.jsonl"))
 		}
 	})
 
-	step("a retry takes back its text", "retried", func(t *testing.T, s *service, b *tab) {
+	in.step("a retry takes back its text", "retried", func(t *testing.T, s *service, b *tab) {
 		b.enter("#text", "overload")
 		b.sees("#notes", "Attempt 1 failed")
 		b.misses("#live", "partial")
 		b.click("#cancel", "")
-		b.sees("#notes", "The turn was cancelled.")
+		b.sees(".failure", "The turn was cancelled.")
 		b.misses("#notes", "Attempt")
 	})
 
-	step("a result from outside, a timer, and a title that is markup", "waits", func(t *testing.T, s *service, b *tab) {
+	in.step("a result from outside, a timer, and a title that is markup", "waits", func(t *testing.T, s *service, b *tab) {
 		s.call("POST /v1/sessions/waits/configure", encode(messages.Configure{Title: new(markup), Labels: map[string]string{"team": markup}})).is(200)
 		b.sees("#about strong", markup)
 		b.sees("#about .badge", "team: "+markup)
@@ -233,34 +187,32 @@ func TestInspectorInABrowser(t *testing.T) {
 		b.sees(".call", "awaits a result")
 		b.sees("#sessions .entry", "awaits a result")
 		b.sees(".approval", "Without an answer it fails at")
-		b.enter(".result", "signed")
+		b.fill(".result", "signed")
 		b.click(".resolve", "")
 		b.sees("#rows .assistant", "signed")
 		b.misses(".approval", "")
 	})
 
-	step("a long history and a long list", "many", func(t *testing.T, s *service, b *tab) {
-		var history strings.Builder
-		for i := range 250 {
-			fmt.Fprintf(&history, "{\"role\":\"user\",\"content\":\"row %d.\"}\n", i)
-		}
-		s.call("POST /v1/sessions/many/import", history.String()).is(200)
-		for i := range 100 {
+	in.step("a long list, searched and filtered", "many", func(t *testing.T, s *service, b *tab) {
+		s.call("POST /v1/sessions/many/configure", `{"title":"Lost parcel","labels":{"desk":"returns"}}`).is(200)
+		b.enter("#text", "use this")
+		b.sees(".approval", "echo")
+		s.call("POST /v1/sessions/signing/messages", `{"text":"defer"}`).is(202)
+		s.follow("signing", "").until(messages.EventWaiting)
+		for i := range 101 {
 			s.call(fmt.Sprintf("POST /v1/sessions/many%03d/configure", i), `{"system":"x"}`).is(200)
 		}
-		b.sees("#rows", "row 249.")
-		b.misses("#rows", "row 0.")
-		b.click(".earlier", "Show earlier (50)")
-		b.sees("#rows", "row 0.")
+		b.click("#all", "")
+		b.sees(".entry", "many100")
+		b.misses(".entry", "Lost parcel")
 		b.click("#sessions .next", "")
-		b.sees(".entry", "many099")
-		b.enter("#find", "trunk")
-		b.until(`document.getElementById("sessions").innerText.trim() === "trunk"`)
-	})
+		b.sees(".entry", "desk:returns")
 
-	// A token in the address is used, and leaves it.
-	browser.eval("sessionStorage.clear()")
-	browser.do(chromedp.Navigate("about:blank"), chromedp.Navigate(s.url+"/#session=trunk&token="+token))
-	browser.sees("#rows", "re: two")
-	equal(t, "the address", browser.eval("location.hash"), "#session=trunk")
+		b.click("#waiting", "2")
+		b.until(`[...document.querySelectorAll(".entry")].map(e => e.title).join() === "signing,many"`)
+		b.click("#all", "")
+		b.fill("#find", "PARCEL returns")
+		b.until(`[...document.querySelectorAll(".entry")].map(e => e.title).join() === "many"`)
+		b.eval(`document.getElementById("find").value = ""`)
+	})
 }

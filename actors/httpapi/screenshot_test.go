@@ -37,13 +37,13 @@ func TestInspectorFitsItsWindow(t *testing.T) {
 		doortest.Say("Checkout has hit database timeouts since 14:02, a minute after release 2.41."),
 		doortest.Say("A restart would clear the pool for only a few minutes."),
 		think("If the release shrank the pool, the diff will show it.", "read_diff", `{"from":"2.40","to":"2.41"}`),
-		doortest.Say("Release 2.41 cut the connection pool from 50 to 5, so requests queue until they time out."),
+		doortest.Say("Release 2.41 cut `pool_size` from **50 to 5**, so requests queue until they time out."),
 		think("2.40 was healthy, and 2.41 has no migration.", "roll_back", `{"service":"checkout","to":"2.40"}`),
 		doortest.Say("Done."),
 	)
 	var cached, length int
 	node := actortest.Start(t, actors.Agent{
-		Model: door.Model{ContextWindow: 8000}, KeepRecent: 0.01, System: strings.Repeat("You help whoever is on call. ", 30),
+		Model: door.Model{ContextWindow: 8000, Prices: door.Prices{Input: 3, Output: 15, CacheRead: 0.3}}, KeepRecent: 0.01, System: strings.Repeat("You help whoever is on call. ", 30),
 		NeedsApproval: func(call messages.ToolCall) bool { return call.Name == "roll_back" },
 		Tools: []actors.Tool{
 			tool("read_logs", strings.Repeat("14:02:11 checkout 502 timed out waiting for a connection\n", 90)),
@@ -68,14 +68,19 @@ func TestInspectorFitsItsWindow(t *testing.T) {
 	incident.Ask("What changed in 2.41?")
 	incident.Do(messages.Send{Text: "Roll it back."})
 	incident.Expect(messages.EventApproval)
-	for _, id := range []string{"incident/search-latency", "release-notes", "ticket-1187", "ticket-1204"} {
-		node.Session(id).Ask("Hello.")
+	for _, other := range [][2]string{{"release-notes", "Notes for 2.41"}, {"ticket-1187", "Refund not received"}, {"ticket-1204", "Cannot sign in"}} {
+		node.Session(other[0]).Do(messages.Configure{Title: &other[1], Labels: map[string]string{"team": "support"}})
+		node.Session(other[0]).Ask("Hello.")
 	}
+	incident.Do(messages.Configure{Title: new("Checkout returns 502s"), Labels: map[string]string{"team": "payments"}})
 
 	b.do(chromedp.Navigate(s.url + "/#session=incident%2Fcheckout-502&token=" + token))
 	b.sees(".approval", "roll_back")
 	b.sees("#context", "Tool rounds")
 	b.sees(".entry", "ticket-1204")
+	b.sees("#cache", "Step")
+	b.sees("#prompt", "roll_back")
+	b.sees("#waiting-count", "1")
 	for _, look := range []struct {
 		name, scheme string
 		width        int64
@@ -83,12 +88,17 @@ func TestInspectorFitsItsWindow(t *testing.T) {
 		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}, {Name: "prefers-reduced-motion", Value: "reduce"}}
 		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
 		check(t, err)
-		b.do(chromedp.EmulateViewport(look.width, 820))
+		b.do(chromedp.EmulateViewport(look.width, 940))
 		equal(t, look.name+" scrolls sideways", b.eval(`[document.documentElement, ...document.querySelectorAll("#scroller, aside")].some(e => e.scrollWidth > e.clientWidth)`), "false")
-		if *screenshots != "" {
-			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-			check(t, err)
-			check(t, os.WriteFile(filepath.Join(*screenshots, look.name+".png"), picture, 0o644))
-		}
+		b.screenshot(look.name)
 	}
+}
+
+func (b *tab) screenshot(name string) {
+	if *screenshots == "" {
+		return
+	}
+	picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
+	check(b.t, err)
+	check(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o644))
 }

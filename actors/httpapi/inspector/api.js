@@ -1,52 +1,69 @@
 // Every URL is relative to the page, so the API may be mounted anywhere.
-import { ask, h } from "./dom.js";
+import { h } from "./dom.js";
+import { refused, token } from "./token.js";
 
-const tokenKey = `quire-token ${location.pathname}`;
-let asking, declined = false;
+// patience bounds the wait for the start of an answer, so that a click does not take effect minutes later.
+const patience = 20_000;
 
-// takeToken moves a token out of the address, where it would stay in the history.
-export function takeToken() {
-  const fragment = new URLSearchParams(location.hash.slice(1));
-  if (!fragment.has("token")) return;
-  sessionStorage.setItem(tokenKey, fragment.get("token"));
-  declined = false;
-  fragment.delete("token");
-  history.replaceState(null, "", `#${fragment}`);
-}
-
-export async function signIn(text = "It is in QUIRE_TOKEN, or was printed when the server started.") {
-  const token = (await ask({ title: "Bearer token", text, ok: "Sign in", value: "", type: "password" }))?.trim();
-  if (token && !/^[!-~]+$/.test(token)) return signIn("A token holds only printable ASCII, without spaces.");
-  if (token) sessionStorage.setItem(tokenKey, token);
-  declined = !token;
-}
-
-export async function request(path, { headers, ...options } = {}) {
-  for (;;) {
-    const token = sessionStorage.getItem(tokenKey);
-    const response = await fetch(path, { ...options, headers: { ...headers, ...(token && { Authorization: `Bearer ${token}` }) } });
-    if (response.ok) return response;
-    const problem = await response.json().catch(() => ({}));
-    if (response.status !== 401 || declined) {
-      throw Object.assign(new Error(problem.detail ?? `The server answered ${response.status}.`), { status: response.status });
-    }
-    if (token === sessionStorage.getItem(tokenKey)) {
-      await (asking ??= signIn(token ? "That token was refused." : undefined).finally(() => (asking = null)));
-    }
+function failure(status, body, sent, isCommand) {
+  let detail = `The server answered ${status}.`;
+  try {
+    detail = JSON.parse(body).detail ?? detail;
+  } catch {
+    // It is a proxy's page.
   }
+  if (status === 401) refused(sent, isCommand);
+  if (status === 401 && isCommand) detail = "That was not done. Sign in, and try again.";
+  return Object.assign(new Error(detail), { status });
+}
+
+// isLasting says that asking again would get the same answer.
+export const isLasting = (error) => [400, 401, 403, 404, 410, 501].includes(error.status);
+
+// request never repeats anything: after a sign-in, the user decides again.
+export async function request(path, { headers, signal, ...options } = {}) {
+  const sent = token(), isCommand = Boolean(options.method), late = new AbortController();
+  const timer = setTimeout(() => late.abort(), patience);
+  let response;
+  try {
+    response = await fetch(path, {
+      ...options, signal: AbortSignal.any([late.signal, signal].filter(Boolean)), headers: { ...headers, ...(sent && { Authorization: `Bearer ${sent}` }) },
+    });
+  } catch (cause) {
+    throw new Error(isCommand ? "The server did not answer, so that may not have been done." : "The server cannot be reached.", { cause });
+  } finally {
+    clearTimeout(timer);
+  }
+  if (response.ok) return response;
+  throw failure(response.status, await response.text(), sent, isCommand);
 }
 
 export const json = async (path, options) => (await request(path, options)).json();
 
-export async function rows(path, options) {
+export async function lines(path, options) {
   const text = await (await request(path, options)).text();
-  return text.split("\n").filter(Boolean).map((line) => JSON.parse(line));
+  return text.split("\n").filter(Boolean);
 }
 
 export function sessionPath(id) {
   if (id === "." || id === "..") throw Object.assign(new Error(`A browser cannot put the id "${id}" in a path.`), { status: 400 });
   return `v1/sessions/${encodeURIComponent(id)}`;
 }
+
+// upload uses XMLHttpRequest, because fetch does not say how much it has sent.
+export const upload = (path, file, signal, onProgress) => new Promise((resolve, reject) => {
+  const sent = token(), call = new XMLHttpRequest();
+  call.open("POST", path);
+  if (sent) call.setRequestHeader("Authorization", `Bearer ${sent}`);
+  call.upload.onprogress = ({ loaded, total }) => onProgress(total ? loaded / total : 0);
+  call.onloadend = () => {
+    if (call.status === 201) resolve(call.responseText);
+    else if (call.status) reject(failure(call.status, call.responseText, sent, true));
+    else reject(new Error("The upload broke off. The file may be over the server's limit."));
+  };
+  signal.addEventListener("abort", () => call.abort());
+  call.send(file);
+}).then(JSON.parse);
 
 // events reads the stream with fetch, because EventSource cannot send a token.
 export async function* events(path, cursor, signal, onOpen) {
@@ -74,6 +91,3 @@ export async function withObjectURL(path, use) {
 }
 
 export const download = (path, name) => withObjectURL(path, (href) => h("a", { href, download: name }).click());
-
-export const randomID = (length) =>
-  Array.from(crypto.getRandomValues(new Uint8Array(length / 2)), (byte) => byte.toString(16).padStart(2, "0")).join("");

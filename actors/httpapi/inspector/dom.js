@@ -11,7 +11,7 @@ export function h(selector, properties, ...children) {
   return element;
 }
 
-const present = (children) => children.flat().filter((child) => child instanceof Node || (child && typeof child === "string"));
+const present = (children) => children.flat(Infinity).filter((child) => child instanceof Node || (child && typeof child === "string"));
 
 // fill leaves children that are already in place alone, so they keep their focus and selection.
 export function fill(parent, ...children) {
@@ -41,82 +41,14 @@ export function sized(element, side, share) {
   return element;
 }
 
-let toastTimer;
+export const badge = (text, look = "plain", title = "") => h(`span.badge.${look}`, { title }, text);
 
-// guarded shows the failure of something that the user asked for.
-export const guarded = (action) => async (event) => {
-  try {
-    await action(event);
-  } catch (error) {
-    Object.assign($("toast"), { textContent: error.message, hidden: false });
-    clearTimeout(toastTimer);
-    toastTimer = setTimeout(() => ($("toast").hidden = true), 8000);
-  }
-};
+const identities = new WeakMap();
+let lastIdentity = 0;
 
-export const button = (label, action, classes = "", title = "") =>
-  h(`button${classes}`, { type: "button", title, onclick: guarded(action) }, label);
-
-// ask returns what was typed, true if there was nothing to type, or null if the user declined.
-export function ask({ title, text = "", ok, value, type = "text" }) {
-  const dialog = $("dialog"), input = $("dialog-input"), typed = value !== undefined;
-  $("dialog-title").textContent = title;
-  $("dialog-text").textContent = text;
-  $("dialog-ok").textContent = ok;
-  $("dialog-close").onclick = () => dialog.close();
-  Object.assign(input, { type, value: value ?? "", hidden: !typed, disabled: !typed });
-  dialog.returnValue = "";
-  dialog.showModal();
-  input.select();
-  return new Promise((resolve) => {
-    dialog.addEventListener("close", () => resolve(dialog.returnValue ? (typed ? input.value : true) : null), { once: true });
-  });
+// identity stands for an object among a Memo's facts, where it is too large to compare.
+export function identity(object) {
+  if (!object) return 0;
+  if (!identities.has(object)) identities.set(object, ++lastIdentity);
+  return identities.get(object);
 }
-
-// coalesce runs one call at a time, with a pause after each, and one more if it was asked meanwhile.
-export function coalesce(work, pause) {
-  let running = false, again = false;
-  return async () => {
-    again = true;
-    if (running) return;
-    running = true;
-    try {
-      while (again) {
-        again = false;
-        await work();
-        await sleep(pause);
-      }
-    } finally {
-      running = false;
-    }
-  };
-}
-
-export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
-export const count = (n) => compact.format(n);
-export const plural = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
-export const percent = (share) => (share > 0 && share < 0.01 ? "<1%" : `${Math.round(100 * share)}%`);
-
-export function bytes(n = 0) {
-  const unit = Math.min(3, Math.floor(Math.log10(Math.max(n, 1)) / 3));
-  return `${+(n / 1000 ** unit).toFixed(1)} ${["B", "kB", "MB", "GB"][unit]}`;
-}
-
-export function when(text) {
-  const time = new Date(text);
-  if (isNaN(time)) return text;
-  const today = time.toDateString() === new Date().toDateString();
-  return time.toLocaleString([], today ? { timeStyle: "short" } : { dateStyle: "medium", timeStyle: "short" });
-}
-
-const states = {
-  idle: ["idle", "plain"], running: ["running", "busy"], awaiting_approval: ["needs approval", "warn"],
-  awaiting_result: ["awaits a result", "warn"], unreadable: ["unreadable", "bad"],
-};
-
-// describeState returns a session's state in words, and how it looks.
-export const describeState = (state) => states[state] ?? [state, "plain"];
-
-export const linkTo = (session) => `#${new URLSearchParams({ session })}`;

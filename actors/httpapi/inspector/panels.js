@@ -1,10 +1,12 @@
-// The three side panels. Each returns its content.
-import { button, count, h, percent, plural, sized } from "./dom.js";
+// The side panels that measure a session. Each returns its content.
+import { action, button } from "./actions.js";
+import { h, sized } from "./dom.js";
+import { count, money, percent, plural } from "./format.js";
 
-const note = (text) => h("p.quiet", {}, text);
+export const note = (text) => h("p.quiet", {}, text);
 const kindNames = { prompt: "Prompt and tools", user: "Input", assistant: "Replies", tool: "Tool rounds", compact: "Summaries" };
 
-export function context({ survey, rows }, reveal) {
+export function context({ survey: { value: survey }, rows }, reveal) {
   if (!survey) return [note("Nothing has been sent yet.")];
   const calling = new Set(rows.filter((row) => row.toolCalls).map((row) => row.id));
   const kindOf = (span) => (calling.has(span.id) ? "tool" : { system: "prompt", fold: "compact" }[span.kind] ?? span.kind);
@@ -38,7 +40,7 @@ function merge(parts, least) {
   return merged;
 }
 
-export function usage({ status, rows }, reveal) {
+export function usage({ status: { value: status }, rows }, reveal) {
   if (!status?.steps) return [note("No model has answered yet.")];
   const { input, output, cacheRead, cacheWrite, reasoning, cost } = status.usage;
   const tile = (value, label, title = "") => h("div.tile", { title }, h("strong", {}, value), h("span.quiet", {}, label));
@@ -52,7 +54,7 @@ export function usage({ status, rows }, reveal) {
       tile(count(input), "input", `${count(cacheWrite)} written to the cache`),
       tile(count(output), "output", `${count(reasoning)} of them reasoning`),
       tile(percent(input ? cacheRead / input : 0), "cache hits", `${count(cacheRead)} read from the cache`),
-      cost ? tile(cost.toPrecision(3), "cost", plural(status.steps, "step")) : tile(count(status.steps), "steps")),
+      cost ? tile(money(cost), "cost", `For ${plural(status.steps, "step")}, in the currency of the model's prices`) : tile("–", "cost", "The model has no prices, or is free")),
     steps.length > 1 && h("h3", {}, "Input by step", h("span.key", {}, h("span.swatch.cached"), "cached")),
     steps.length > 1 && h("div.columns", {}, steps.map(column)),
   ];
@@ -76,13 +78,14 @@ function runsOf(tree) {
 }
 
 export function branches(session, reveal) {
-  if (!session.tree.length) return [note("No rows yet.")];
-  return runsOf(session.tree).map(({ rows, depth, leaf }) => {
+  const tree = session.tree.value?.rows;
+  if (!tree?.length) return [note("No rows yet.")];
+  return runsOf(tree).map(({ rows, depth, leaf }) => {
     const [first] = rows, last = rows.at(-1);
     const label = first.preview || first.kind;
     const run = h(`div.run${first.selected ? ".selected" : ""}${depth && first.parent ? ".child" : ""}`, {},
       first.selected ? button(label, () => reveal(first.id), ".link.label") : h("div.label", {}, label),
-      h("div.quiet", {}, plural(rows.length, "row"), leaf && !first.selected && [" · ", button("Switch to this branch", () => session.post("select", { row: last.id }), ".link.switch")]));
+      h("div.quiet", {}, plural(rows.length, "row"), leaf && !first.selected && [" · ", action("Switch to this branch", () => session.post("select", { row: last.id }), ".link.switch")]));
     run.style.marginLeft = `${18 * Math.min(depth, 8)}px`;
     return run;
   });
