@@ -55,6 +55,13 @@ type fileName struct {
 	Filename string `json:"filename"`
 }
 
+// UnmarshalJSON implements [json.Unmarshaler]. A part's metadata is the app's own, of any shape.
+func (n *fileName) UnmarshalJSON(metadata []byte) error {
+	type plain fileName
+	_ = json.Unmarshal(metadata, (*plain)(n))
+	return nil
+}
+
 // MarshalJSON implements [json.Marshaler].
 func (c content) MarshalJSON() ([]byte, error) {
 	switch {

@@ -107,7 +107,7 @@ assert.deepEqual(page.messages.map(message => message.content), ['stumble', 'Sec
 assert.deepEqual((await page.matchesTheLog()).state, { colour: 'teal' });
 
 // A file, a regeneration and an edit.
-const file = { type: 'document', source: { type: 'data', value: btoa('two figs'), mimeType: 'text/plain' } };
+const file = { type: 'document', source: { type: 'data', value: btoa('two figs'), mimeType: 'text/plain' }, metadata: ['of the app'] };
 await page.say([{ type: 'text', text: 'read this' }, file]);
 assert.match(page.text, /two figs/);
 const first = page.messages.at(-1).id;
