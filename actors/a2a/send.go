@@ -1,7 +1,6 @@
 package a2a
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -142,11 +141,10 @@ func (c *call) continueTask(in input) (*task, error) {
 func (c *call) say(in input, send messages.Send) (messages.Receipt, error) {
 	send.ID, send.MessageID, send.Text = in.ID, in.ID, in.text
 	for _, part := range in.files {
-		file, err := c.x.AttachFrom(part.Filename, bytes.NewReader(part.Raw()))
+		file, err := c.x.AttachInline(part.Filename, part.Raw())
 		if err != nil {
 			return messages.Receipt{}, err
 		}
-		file.Provenance.CreatedAt = "" // or a repeat would be another command
 		send.Attachments = append(send.Attachments, file)
 	}
 	return c.x.Do(send)
@@ -233,9 +231,7 @@ func (a answer) command() messages.Command {
 	if a.Approved != nil {
 		return messages.Decide{ID: "decide:" + a.CallID, CallID: a.CallID, Allow: *a.Approved, Reason: a.Reason}
 	}
-	result := string(a.Result)
-	_ = json.Unmarshal(a.Result, &result) // a string stands for its text, and any other value for its JSON
-	return messages.Resolve{ID: "resolve:" + a.CallID, CallID: a.CallID, Result: result, IsError: a.IsError}
+	return messages.Resolve{ID: "resolve:" + a.CallID, CallID: a.CallID, Result: web.ResultText(a.Result), IsError: a.IsError}
 }
 
 // jsonText is for a value that was decoded from JSON, and so can be encoded.

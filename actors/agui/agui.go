@@ -35,22 +35,15 @@ func post(c *chat.Chat) error {
 	if err != nil {
 		return err
 	}
-	if err := c.Open(body.ThreadID); err != nil {
-		return err
-	}
-	release, err := c.Hold() // first, so that a 429 means that nothing was stored
+	release, err := c.Take(body.ThreadID, input)
 	if err != nil {
 		return err
 	}
 	defer release()
-	had := body.outline(input)
-	if err := c.Take(input); err != nil {
-		return err
-	}
 
 	out, ctx := c.OpenStream()
 	defer out.Close()
-	r := &run{chat: c, out: out, thread: body.ThreadID, id: body.RunID, had: had}
+	r := &run{chat: c, out: out, thread: body.ThreadID, id: body.RunID, had: body.outline(input)}
 	r.write(event{Type: "RUN_STARTED", ThreadID: r.thread, RunID: r.id})
 	ending, err := r.answer(ctx)
 	if err != nil {

@@ -42,17 +42,11 @@ func post(c *chat.Chat) error {
 	if err != nil {
 		return err
 	}
-	if err := c.Open(body.ID); err != nil {
-		return err
-	}
-	release, err := c.Hold() // first, so that a 429 means that nothing was stored
+	release, err := c.Take(body.ID, input)
 	if err != nil {
 		return err
 	}
 	defer release()
-	if err := c.Take(input); err != nil {
-		return err
-	}
 	if input.Message == nil {
 		return proceed(c, last)
 	}

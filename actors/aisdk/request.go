@@ -69,19 +69,10 @@ func (m message) answers() (input chat.Input) {
 		case part.State == approvalResponded && part.Approval != nil && part.Approval.Approved != nil:
 			input.Decisions = append(input.Decisions, messages.Decide{CallID: part.Approval.ID, Allow: *part.Approval.Approved, Reason: part.Approval.Reason})
 		case part.State == outputAvailable:
-			input.Results = append(input.Results, messages.Resolve{CallID: part.ToolCallID, Result: textOf(part.Output)})
+			input.Results = append(input.Results, messages.Resolve{CallID: part.ToolCallID, Result: web.ResultText(part.Output)})
 		case part.State == outputError:
 			input.Results = append(input.Results, messages.Resolve{CallID: part.ToolCallID, Result: cmp.Or(part.ErrorText, toolFailed), IsError: true})
 		}
 	}
 	return input
-}
-
-// textOf gives a model a string as its text, and any other value as JSON.
-func textOf(value json.RawMessage) string {
-	var text *string
-	if json.Unmarshal(value, &text) == nil && text != nil {
-		return *text
-	}
-	return string(value)
 }

@@ -1,7 +1,6 @@
 package chat
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
@@ -45,11 +44,10 @@ func (c *Chat) compose(message Message, earlier []messages.Attachment) (messages
 		if err != nil {
 			return send, web.Errorf(messages.ErrInvalid, "the file %.200q cannot be read: %v", file.Name, err)
 		}
-		stored, err := c.AttachFrom(file.Name, bytes.NewReader(content))
+		stored, err := c.AttachInline(file.Name, content)
 		if err != nil {
 			return send, err
 		}
-		stored.Provenance.CreatedAt = "" // or a repeat would be another command
 		send.Attachments = append(send.Attachments, stored)
 	}
 	return send, nil

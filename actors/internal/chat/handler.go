@@ -67,7 +67,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			x.Route = h.name + " " + route.Method + " " + route.Path
 			c := &Chat{Exchange: x, r: r, values: values}
 			if len(values) > 0 {
-				if err := c.Open(values[0]); err != nil {
+				if err := c.open(values[0]); err != nil {
 					return err
 				}
 			}
@@ -77,8 +77,8 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	})
 }
 
-// Open admits the caller to read a session. That comes before any command, so that nothing is stored whose answer could not be sent.
-func (c *Chat) Open(session string) error {
+// open admits the caller to read a session. That comes before any command, so that nothing is stored whose answer could not be sent.
+func (c *Chat) open(session string) error {
 	c.session = session
 	return c.Admit(session, web.Read)
 }

@@ -40,8 +40,22 @@ type Message struct {
 	Attempt string
 }
 
-// Take carries out what is new in an input.
-func (c *Chat) Take(input Input) error {
+// Take carries out what is new in an input. The request counts as a stream until release is called.
+func (c *Chat) Take(session string, input Input) (release func(), err error) {
+	if err := c.open(session); err != nil {
+		return nil, err
+	}
+	if release, err = c.Hold(); err != nil { // first, so that a 429 means that nothing was stored
+		return nil, err
+	}
+	if err := c.take(input); err != nil {
+		release()
+		return nil, err
+	}
+	return release, nil
+}
+
+func (c *Chat) take(input Input) error {
 	defer c.KeepBody()()
 	if err := c.answer(input); err != nil || input.Message == nil {
 		return err

@@ -1,7 +1,9 @@
 package web
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"iter"
 
@@ -9,7 +11,7 @@ import (
 	"github.com/quire/quire/messages"
 )
 
-// This file has what the front ends for user interfaces need beside the commands and reads.
+// This file has what the front ends for other protocols need beside the commands and reads.
 
 // Conversation yields the rows that a chat shows, newest first, in the caller's view.
 // The error of a turn whose last row is hidden goes to the row before.
@@ -106,4 +108,20 @@ func (x *Exchange) KeepBody() (release func()) {
 		x.ctx, x.keepsBody = plain, false
 		x.body.release()
 	}
+}
+
+// AttachInline stores a file that came within a message. It gives the same attachment each time, so that a repeat is the same command.
+func (x *Exchange) AttachInline(name string, content []byte) (messages.Attachment, error) {
+	file, err := x.attachFrom(name, bytes.NewReader(content))
+	if err == nil {
+		file.Provenance.CreatedAt = ""
+	}
+	return file, err
+}
+
+// ResultText is what a model is given of a client's result: a string's text, or the JSON of any other value.
+func ResultText(value json.RawMessage) string {
+	text := string(value)
+	_ = json.Unmarshal(value, &text)
+	return text
 }

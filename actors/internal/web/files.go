@@ -11,12 +11,11 @@ import (
 
 // Attach stores the request's body as a file of the session, which it creates if need be.
 func (x *Exchange) Attach(filename string) (messages.Attachment, error) {
-	file, err := x.AttachFrom(filename, x.w)
+	file, err := x.attachFrom(filename, x.w)
 	return file, x.w.blame(err)
 }
 
-// AttachFrom is [Exchange.Attach] for a file that came within a message.
-func (x *Exchange) AttachFrom(filename string, content io.Reader) (messages.Attachment, error) {
+func (x *Exchange) attachFrom(filename string, content io.Reader) (messages.Attachment, error) {
 	if err := x.need(Send); err != nil {
 		return messages.Attachment{}, err
 	}
