@@ -17,7 +17,20 @@ func checksum(frames []byte) int64 {
 	return int64(crc32.Checksum(frames, crc32.MakeTable(crc32.Castagnoli)))
 }
 
-// Append implements [persistence.Store], in one round trip for a batch of up to 1 MiB.
+// appending is a batch on its way to the server.
+type appending struct {
+	claim    persistence.Claim
+	batch    persistence.Batch
+	checksum int64
+	filing   filing
+}
+
+func newAppending(claim persistence.Claim, batch persistence.Batch) *appending {
+	return &appending{claim, batch, checksum(batch.Frames), filingOf(batch.Summary)}
+}
+
+// Append implements [persistence.Store]. Appends that come while others are
+// at the server share one round trip and one transaction.
 func (s *Store) Append(ctx context.Context, claim persistence.Claim, batch persistence.Batch) error {
 	if err := rules.CheckCall(ctx, claim.Session); err != nil {
 		return err
@@ -25,32 +38,47 @@ func (s *Store) Append(ctx context.Context, claim persistence.Claim, batch persi
 	if err := rules.CheckBatch(batch); err != nil {
 		return err
 	}
+	a := newAppending(claim, batch)
+	if len(batch.Frames) <= maxGroupBytes {
+		stored, err := s.appendInGroup(ctx, a)
+		if err != nil {
+			return fmt.Errorf("appending to session %q: %w", claim.Session, err)
+		}
+		if stored {
+			return nil
+		}
+	}
+	return s.appendAlone(ctx, a)
+}
+
+// appendAlone waits for the session's row, knows a repeat, and says why a batch is refused.
+func (s *Store) appendAlone(ctx context.Context, a *appending) error {
 	var had pgtype.Int8
-	call, err := s.appendCall(ctx, claim, batch)
+	call, err := s.appendCall(ctx, a)
 	if err == nil {
 		err = s.run(ctx, dataLane, call, &had)
 	}
 	switch {
 	case err != nil:
-		return fmt.Errorf("appending to session %q: %w", claim.Session, err)
+		return fmt.Errorf("appending to session %q: %w", a.claim.Session, err)
 	case !had.Valid:
-		return rules.StaleClaim(claim)
-	case had.Int64 != int64(batch.After):
-		return rules.WrongLength(claim.Session, arena.ID(had.Int64), batch.After)
+		return rules.StaleClaim(a.claim)
+	case had.Int64 != int64(a.batch.After):
+		return rules.WrongLength(a.claim.Session, arena.ID(had.Int64), a.batch.After)
 	}
 	return nil
 }
 
 // appendCall returns the statement that appends a batch, having sent a large one ahead.
-func (s *Store) appendCall(ctx context.Context, claim persistence.Claim, batch persistence.Batch) (statement, error) {
-	f, sum := filingOf(batch.Summary), checksum(batch.Frames)
+func (s *Store) appendCall(ctx context.Context, a *appending) (statement, error) {
+	claim, batch, f := a.claim, a.batch, a.filing
 	call := sql(`CALL quire.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`, claim.Session, claim.Owner, int64(claim.Epoch),
-		int64(batch.After), int64(batch.Count), batch.Unfinished, sum, batch.Frames, f.summary, f.terms, f.keys)
+		int64(batch.After), int64(batch.Count), batch.Unfinished, a.checksum, batch.Frames, f.summary, f.terms, f.keys)
 	if len(batch.Frames) <= maxParameter {
 		return call, nil
 	}
 	// Each try of one batch has the same name, so that failures leave one parcel at most.
-	parcel := fmt.Sprintf("batch-%d-%d-%d", claim.Epoch, batch.After, sum)
+	parcel := fmt.Sprintf("batch-%d-%d-%d", claim.Epoch, batch.After, a.checksum)
 	call.text, call.args[8-1] = strings.Replace(call.text, "$8", "quire.unpack_parcel($8)", 1), parcel
 	return call, s.streamParcel(ctx, parcel, batch.Frames)
 }

@@ -28,6 +28,7 @@ type Store struct {
 	// outOfDate is the error for questions about leases, if the store is read-only and its schema is older than ours.
 	outOfDate error
 	local     localSummaries
+	groups    groups
 }
 
 var _ persistence.Store = (*Store)(nil)
@@ -50,7 +51,7 @@ func Timeout(limit time.Duration) Option { return func(s *Store) { s.timeout = l
 // format holds a live lease, and [persistence.ErrNotFound] if there is none and
 // the store is [ReadOnly].
 func Open(ctx context.Context, url string, options ...Option) (*Store, error) {
-	s := &Store{timeout: defaultTimeout}
+	s := &Store{timeout: defaultTimeout, groups: groups{patience: groupPatience}}
 	for _, option := range options {
 		option(s)
 	}

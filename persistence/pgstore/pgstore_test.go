@@ -63,6 +63,17 @@ func TestPostgreSQL(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { test(empty(t)) })
 	}
+	for name, test := range map[string]func(database){
+		"AGroupIsOneTransaction":                 aGroupIsOneTransaction,
+		"EachMemberGetsItsOwnVerdict":            eachMemberGetsItsOwnVerdict,
+		"AMemberThatBreaksTheCallFailsAlone":     aMemberThatBreaksTheCallFailsAlone,
+		"ALockedOrCancelledMemberHoldsUpNoOther": aLockedOrCancelledMemberHoldsUpNoOther,
+		"ASilentGroupHoldsUpNoOther":             aSilentGroupHoldsUpNoOther,
+		"GroupsMixWithOtherCalls":                groupsMixWithOtherCalls,
+		"AGroupReadsOnlyItsOwnRows":              aGroupReadsOnlyItsOwnRows,
+	} {
+		t.Run("Groups/"+name, func(t *testing.T) { test(empty(t)) })
+	}
 	t.Run("CrashLosesNothingAndHeals", func(t *testing.T) { crashLosesNothingAndHeals(empty(t), server) })
 	t.Run("RestartGivesGrace", func(t *testing.T) { restartGivesGrace(empty(t), server) })
 	t.Run("DatabasesAreSeparate", func(t *testing.T) {

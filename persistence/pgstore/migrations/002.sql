@@ -143,6 +143,57 @@ BEGIN
     COMMIT;
 END $$;
 
+-- Stores those batches of a group that pass the checks of quire.append and whose
+-- rows nobody has locked, and returns their positions. It waits for no row, so it
+-- cannot deadlock. The rest are left to quire.append, which waits or says what is wrong.
+--
+-- The arrays have an element for each batch, but for _terms and _keys, of which
+-- each batch has a slice. The settings and the join on a row's address leave the
+-- planner one lookup for each batch, however small the table is when it plans.
+CREATE FUNCTION quire.store_group(_ids text[], _owners text[], _epochs bigint[], _afters bigint[], _counts bigint[],
+    _unfinished boolean[], _checksums bigint[], _summaries bytea[],
+    _firsts integer[], _lasts integer[], _terms integer[], _keys bigint[], _frames bytea[]) RETURNS integer[] LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    stored integer[];
+BEGIN
+    WITH passed AS (
+        SELECT b.*, claimed.address, claimed.key, claimed.size AS start
+        FROM unnest(_ids, _owners, _epochs, _afters, _counts, _unfinished, _checksums, _frames, _summaries, _firsts, _lasts)
+            WITH ORDINALITY AS b (id, owner, epoch, after, count, unfinished, checksum, frames, summary, first, last, position),
+        LATERAL (
+            SELECT ctid AS address, key, size FROM quire.sessions
+            WHERE id = b.id COLLATE "C" AND owner = b.owner AND epoch = b.epoch AND entries = b.after AND size + length(b.frames) <= 4294967295
+            FOR NO KEY UPDATE SKIP LOCKED
+        ) claimed
+        WHERE b.owner = ANY (ARRAY(SELECT name FROM quire.owners WHERE name = ANY (_owners) AND NOT resigned))
+    ), updated AS (
+        UPDATE quire.sessions s
+        SET entries = p.after + p.count, size = p.start + length(p.frames), unfinished = p.unfinished, updated = clock_timestamp(),
+            summary = p.summary, terms = _terms[p.first:p.last], keys = _keys[p.first:p.last], unfiled = true
+        FROM passed p WHERE s.ctid = p.address
+        RETURNING p.key, p.after, p.start, p.checksum, p.frames, p.position
+    ), inserted AS (
+        INSERT INTO quire.batches (session, after, start, checksum, frames) SELECT key, after, start, checksum, frames FROM updated
+    )
+    SELECT array_agg(position) INTO stored FROM updated;
+    RETURN stored;
+END $$;
+
+-- A routine with settings of its own cannot commit, so this one does.
+CREATE PROCEDURE quire.append_group(_ids text[], _owners text[], _epochs bigint[], _afters bigint[], _counts bigint[],
+    _unfinished boolean[], _checksums bigint[], _summaries bytea[],
+    _firsts integer[], _lasts integer[], _terms integer[], _keys bigint[], _frames bytea[], INOUT stored integer[] DEFAULT NULL) LANGUAGE plpgsql AS $$
+BEGIN
+    stored := quire.store_group(_ids, _owners, _epochs, _afters, _counts, _unfinished, _checksums, _summaries, _firsts, _lasts, _terms, _keys, _frames);
+    COMMIT;
+END $$;
+
+-- A batch that fits in a page stays in its row. By default one of over 2 kB is cut into rows of another table.
+ALTER TABLE quire.batches SET (toast_tuple_target = 8160);
+-- Nothing finds a session by its key, which is unique as it is, and every turn would add to this index.
+ALTER TABLE quire.sessions DROP CONSTRAINT sessions_key_key;
+
 -- A member's row stays while its lease can be renewed. live is false once that has ended.
 CREATE OR REPLACE PROCEDURE quire.announce(_owner text, _address text, _leaving boolean, INOUT live boolean DEFAULT NULL) LANGUAGE plpgsql AS $$
 BEGIN
