@@ -12,6 +12,7 @@ import (
 	"github.com/quire/quire/persistence"
 	"github.com/quire/quire/persistence/filestore/internal/disk"
 	"github.com/quire/quire/persistence/filestore/internal/index"
+	"github.com/quire/quire/persistence/filestore/internal/journal"
 	"github.com/quire/quire/persistence/internal/rules"
 )
 
@@ -21,7 +22,7 @@ const maxPooled = 256 << 10
 // maxCopied is the largest batch that takes only one write.
 const maxCopied = 1 << 20
 
-// Append implements [persistence.Store], with one data sync.
+// Append implements [persistence.Store], with one data sync, which it shares with other appends that wait.
 // Once it is at the disk, ctx no longer stops it.
 func (s *Store) Append(ctx context.Context, claim persistence.Claim, batch persistence.Batch) error {
 	if err := rules.CheckBatch(batch); err != nil {
@@ -108,7 +109,7 @@ func entryAfter(ses *session, batch persistence.Batch) index.Entry {
 
 // write puts data and then rest at the end of the log, durably. It sets ses.excess once the file may have changed.
 func (s *Store) write(ses *session, data, rest []byte) error {
-	path, end := s.folder.logPath(ses.name), ses.log.end
+	path, end := ses.path, ses.log.end
 	if end.entries == 0 {
 		ses.excess = true
 		return s.folder.publish(path, data, rest)
@@ -122,9 +123,15 @@ func (s *Store) write(ses *session, data, rest []byte) error {
 			return (&damage{min(size, end.offset), "something else changed the file while it was claimed"}).in(path)
 		}
 		ses.excess = true
-		if _, err = file.WriteAt(data, end.offset); err == nil && len(rest) > 0 {
-			_, err = file.WriteAt(rest, end.offset+int64(len(data)))
+		if _, err := file.WriteAt(data, end.offset); err != nil {
+			return err
 		}
-		return err
+		if len(rest) == 0 {
+			return s.journal.Commit(file, journal.Record{ID: ses.id, Salt: ses.log.salt, Offset: end.offset, Data: data})
+		}
+		if _, err := file.WriteAt(rest, end.offset+int64(len(data))); err != nil {
+			return err
+		}
+		return s.journal.SyncLog(ses.id, file)
 	})
 }

@@ -25,6 +25,7 @@ const (
 	doShare // the blob with this content, from "a"
 	doDelete
 	doSummarise
+	doCheckpoint
 )
 
 type step struct {
@@ -60,11 +61,16 @@ var (
 		{doAppend, "a", "the id is used again,"},
 		{doPut, "a", "another blob"},
 		{doAppend, "fork", "x,"},
+		{doCheckpoint, "", ""},
+		{doAppend, "fork", "one of several that the log may lack,"},
+		{doAppend, "fork", "and another."},
+		{doRelease, "fork", ""},
 		{doRelease, "a", ""},
 		{doClaim, "a", ""},
 		{doDelete, "a", ""},
 		{doClaim, "a", ""},
 		{doAppend, "a", "a log of the old size"},
+		{doAppend, "a", "that goes on,"},
 	}
 )
 
@@ -92,13 +98,20 @@ func blobID(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]by
 
 // run is a workload in progress.
 type run struct {
+	route  Option
 	store  *Store
 	claims map[string]persistence.Claim
 	acked  promise
 }
 
+// onEachRoute runs a test with appends that sync their own logs, and with appends that go through the journal.
+func onEachRoute(t *testing.T, test func(t *testing.T, route Option)) {
+	t.Run("alone", func(t *testing.T) { test(t, func(*Store) {}) })
+	t.Run("journalled", func(t *testing.T) { test(t, journalled) })
+}
+
 // newRun returns a run and the disk that it starts on, where one log has a torn tail.
-func newRun(t *testing.T) (*run, *fakeDisk) {
+func newRun(t *testing.T, route Option) (*run, *fakeDisk) {
 	d := newFakeDisk()
 	s := d.store(t)
 	create(t, s, "torn", "whole,", "and then torn.")
@@ -106,11 +119,11 @@ func newRun(t *testing.T) (*run, *fakeDisk) {
 	d.overwrite(path, d.find(path).data[:len(d.find(path).data)-3])
 	_, err := d.Create(s.folder.path(marksDir, "torn"))
 	check(t, err)
-	return &run{claims: map[string]persistence.Claim{}, acked: promise{map[string]string{"torn": "whole,"}, map[string][]string{}}}, d.losePower(0, 1)
+	return &run{route: route, claims: map[string]persistence.Claim{}, acked: promise{map[string]string{"torn": "whole,"}, map[string][]string{}}}, d.losePower(0, 1)
 }
 
 func (r *run) open(ctx context.Context, d *fakeDisk) (err error) {
-	if r.store, err = Open(fakeRoot, onDisk(d)); err == nil {
+	if r.store, err = Open(fakeRoot, onDisk(d), r.route); err == nil {
 		_, err = r.store.Renew(ctx, owner, 0)
 	}
 	return err
@@ -131,6 +144,8 @@ func (r *run) do(ctx context.Context, st step) (err error) {
 		err = s.ShareBlobs(ctx, "a", st.session, []string{blobID(st.content)})
 	case doDelete:
 		err = s.Delete(ctx, c)
+	case doCheckpoint:
+		err = s.journal.Checkpoint()
 	case doSummarise:
 		log := r.acked.logs[st.session]
 		summary := persistence.Summary{Title: st.content, WakeAt: int64(len(log))}
@@ -157,7 +172,7 @@ func (r *run) untilStopped(ctx context.Context, d *fakeDisk) promise {
 
 // restart does what a node does at start-up, as far as the disk lets it.
 func restart(ctx context.Context, d *fakeDisk) {
-	var r run
+	r := run{route: journalled}
 	if r.open(ctx, d) != nil {
 		return
 	}
@@ -216,15 +231,17 @@ func verify(t *testing.T, d *fakeDisk, acked, pending promise) (*Store, promise)
 
 // atEveryStop stops the workload at each operation that changes the disk, and after the last.
 func atEveryStop(t *testing.T, visit func(t *testing.T, seed uint64, d *fakeDisk, acked, pending promise)) {
-	for n, more := 0, true; more; n++ {
-		r, d := newRun(t)
-		stopped := d.stopAt(n)
-		pending := r.untilStopped(t.Context(), d)
-		if more = stopped(); !more && n < 80 {
-			t.Fatalf("the workload ended after %d operations", n)
+	onEachRoute(t, func(t *testing.T, route Option) {
+		for n, more := 0, true; more; n++ {
+			r, d := newRun(t, route)
+			stopped := d.stopAt(n)
+			pending := r.untilStopped(t.Context(), d)
+			if more = stopped(); !more && n < 80 {
+				t.Fatalf("the workload ended after %d operations", n)
+			}
+			t.Run(fmt.Sprint(n), func(t *testing.T) { visit(t, uint64(n)<<32, d, r.acked, pending) })
 		}
-		t.Run(fmt.Sprint(n), func(t *testing.T) { visit(t, uint64(n)<<32, d, r.acked, pending) })
-	}
+	})
 }
 
 func TestPowerLossAtEveryOperation(t *testing.T) {
@@ -235,6 +252,30 @@ func TestPowerLossAtEveryOperation(t *testing.T) {
 				check(t, s.Append(t.Context(), claim(t, s, id), batch(len(frames), "more.")))
 				claim(t, s, id)
 				wantLog(t, s, id, frames+"more.")
+			}
+		}
+	})
+}
+
+// The reader comes first, and is still there when a writer has recovered the folder and deleted every session.
+func TestAReaderAfterPowerLossAtEveryOperation(t *testing.T) {
+	atEveryStop(t, func(t *testing.T, seed uint64, d *fakeDisk, acked, pending promise) {
+		for i, chance := range []float64{0, 0.5, 0.9} {
+			rebooted := d.losePower(seed+uint64(i), chance)
+			reader := rebooted.reader(t)
+			orphans := list(t, reader, persistence.Query{Orphaned: true})
+			wantTrueIndex(t, reader, sessions)
+			for _, id := range sessions {
+				frames := string(read(t, reader, id).Frames)
+				if frames != acked.logs[id] && frames != pending.logs[id] || isUnfinished(frames) != slices.Contains(orphans, id) {
+					t.Fatalf("%s is %q, want %q or %q; the orphans are %q", id, frames, acked.logs[id], pending.logs[id], orphans)
+				}
+			}
+			writer, found := verify(t, rebooted, acked, pending)
+			for _, id := range sessions {
+				wantLog(t, reader, id, found.logs[id])
+				check(t, writer.Discard(t.Context(), id, owner))
+				wantLog(t, reader, id, "")
 			}
 		}
 	})
@@ -264,17 +305,19 @@ func TestWhatIsSeenAfterAKillSurvivesPowerLoss(t *testing.T) {
 
 func TestFullDiskAtEveryOperation(t *testing.T) {
 	// Either one operation fails, or all do until the step is over, so that taking it back fails too.
-	for _, lasting := range []bool{false, true} {
-		for n, more := 0, true; more; n++ {
-			t.Run(fmt.Sprint(lasting, n), func(t *testing.T) { more = failAt(t, n, lasting) })
-			more = more && !t.Failed()
+	onEachRoute(t, func(t *testing.T, route Option) {
+		for _, lasting := range []bool{false, true} {
+			for n, more := 0, true; more; n++ {
+				t.Run(fmt.Sprint(lasting, n), func(t *testing.T) { more = failAt(t, route, n, lasting) })
+				more = more && !t.Failed()
+			}
 		}
-	}
+	})
 }
 
-func failAt(t *testing.T, n int, lasting bool) (failed bool) {
+func failAt(t *testing.T, route Option, n int, lasting bool) (failed bool) {
 	ctx := t.Context()
-	r, d := newRun(t)
+	r, d := newRun(t, route)
 	d.before = func(string, string) error {
 		if n--; n == -1 || n < 0 && lasting {
 			failed = true
@@ -309,6 +352,9 @@ func failAt(t *testing.T, n int, lasting bool) (failed bool) {
 		}
 		check(t, r.do(ctx, st))
 	}
+	d.before = nil
+	verify(t, d.losePower(0, 0), r.acked, r.acked)
+	check(t, r.store.journal.Checkpoint())
 	if d.open != 0 {
 		t.Fatalf("%d files were left open", d.open)
 	}

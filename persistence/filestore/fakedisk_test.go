@@ -40,11 +40,16 @@ func newDir() *inode { return &inode{entries: map[string]*inode{}, syncedEntries
 
 func newFakeDisk() *fakeDisk { return &fakeDisk{root: newDir()} }
 
-func onDisk(d disk.FS) Option { return func(s *Store) { s.folder.FS = d } }
+// onDisk also keeps checkpoints in the foreground and to one log at a time, so that operations come in a fixed order.
+func onDisk(d disk.FS) Option {
+	return func(s *Store) { s.folder.FS, s.sharing.Syncers, s.sharing.Manual = d, 1, true }
+}
 
 // losePower returns the disk after a power loss in which each unsynced sector,
 // size and directory entry survives with the given chance.
 func (d *fakeDisk) losePower(seed uint64, chance float64) *fakeDisk {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	random := rand.New(rand.NewPCG(seed, 0))
 	survives := func() bool { return random.Float64() < chance }
 	seen := map[*inode]*inode{}

@@ -1,6 +1,7 @@
 // Package filestore keeps sessions in a folder: one append-only, checksummed
-// file for each, synced before an append returns. One process writes to a
-// folder, so leases last [persistence.Forever]; any number may read it.
+// file for each. An append is durable when it returns, and those that come
+// together share one sync. One process writes to a folder, so leases last
+// [persistence.Forever]; any number may read it.
 //
 // docs/stores.md gives the layout of the folder and of a log.
 package filestore
@@ -17,12 +18,16 @@ import (
 	"github.com/quire/quire/persistence"
 	"github.com/quire/quire/persistence/filestore/internal/disk"
 	"github.com/quire/quire/persistence/filestore/internal/index"
+	"github.com/quire/quire/persistence/filestore/internal/journal"
 	"github.com/quire/quire/persistence/internal/claims"
 	"github.com/quire/quire/persistence/internal/rules"
 )
 
 // defaultConcurrency is the default of [Concurrency].
 const defaultConcurrency = 512
+
+// defaultSharing says when appends share a sync, and how the journal is emptied.
+var defaultSharing = journal.Settings{FileSize: 16 << 20, Syncers: 8, Company: 1}
 
 // Store is a [persistence.Store] in a folder.
 type Store struct {
@@ -31,6 +36,8 @@ type Store struct {
 	lock     io.Closer
 	claims   *claims.Table
 	index    *index.Index
+	journal  *journal.Journal // nil if readOnly
+	sharing  journal.Settings
 	busy     chan struct{}
 	calls    sync.WaitGroup
 	buffers  sync.Pool // of *[]byte, to join a header and its frames for one write
@@ -53,7 +60,8 @@ func ReadOnly() Option { return func(s *Store) { s.readOnly = true } }
 
 // Concurrency bounds the sessions that are at the disk at once, to at least
 // one. Each takes a thread and up to two file descriptors; a session that is
-// only claimed takes neither. The default is 512.
+// only claimed takes neither. The journal takes up to 10 more descriptors.
+// The default is 512.
 func Concurrency(sessions int) Option {
 	return func(s *Store) { s.busy = make(chan struct{}, max(sessions, 1)) }
 }
@@ -72,6 +80,7 @@ func Open(dir string, options ...Option) (*Store, error) {
 	s := &Store{
 		folder:   folder{disk.OS(), root},
 		claims:   claims.New(),
+		sharing:  defaultSharing,
 		busy:     make(chan struct{}, defaultConcurrency),
 		buffers:  sync.Pool{New: func() any { return new([]byte) }},
 		sessions: map[string]*session{},
@@ -99,6 +108,8 @@ func (s *Store) open() error {
 	}
 	if s.readOnly && version > 0 {
 		s.folder.FS = anchor(f)
+		s.folder.FS, err = journal.View(s.folder, f.path(journalDir))
+		return err
 	}
 	if s.readOnly {
 		_, err := f.Stat(f.root)
@@ -116,17 +127,27 @@ func (s *Store) open() error {
 	} else if err != nil {
 		return err
 	}
-	if err = f.prepare(); err == nil {
-		s.marks, err = f.readMarks()
-	}
-	if err != nil {
+	if err := s.takeOver(); err != nil {
 		return errors.Join(err, lock.Close())
 	}
-	s.lock, s.folder.FS = lock, anchor(f)
+	s.lock = lock
 	return nil
 }
 
-// Close waits for calls that are at the disk, ends every claim and unlocks the folder.
+// takeOver takes up what the last writer left in a folder that is now locked.
+func (s *Store) takeOver() (err error) {
+	if err := s.folder.prepare(); err != nil {
+		return err
+	}
+	s.folder.FS = anchor(s.folder)
+	if s.marks, err = s.folder.readMarks(); err != nil {
+		return err
+	}
+	s.journal, err = journal.Open(s.folder, s.folder.path(journalDir), s.sharing)
+	return err
+}
+
+// Close waits for calls that are at the disk, ends every claim, empties the journal and unlocks the folder.
 func (s *Store) Close() error {
 	s.mu.Lock()
 	wasClosed := s.closed
@@ -145,7 +166,7 @@ func (s *Store) Close() error {
 	for _, ses := range sessions {
 		s.unload(ses)
 	}
-	return s.lock.Close()
+	return errors.Join(s.journal.Close(), s.lock.Close())
 }
 
 // beginCall makes Close wait until the caller is done with s.calls.

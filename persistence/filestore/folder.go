@@ -21,6 +21,7 @@ const (
 	formatFile = "quire-format" // the version of this layout
 	lockFile   = "quire-lock"
 	indexFile  = "quire-index" // see package index
+	journalDir = "journal"     // see package journal
 	statusDir  = "status"      // NAME, as it was given to Summarise
 	logsDir    = "sessions"    // NAME.log
 	marksDir   = "active"      // NAME, an empty file: see marks.go
@@ -77,7 +78,7 @@ func (f folder) prepare() error {
 	if err != nil {
 		return err
 	}
-	for _, dir := range []string{logsDir, marksDir, blobsDir, tornDir, statusDir, stagingDir} {
+	for _, dir := range []string{logsDir, journalDir, marksDir, blobsDir, tornDir, statusDir, stagingDir} {
 		if err := f.Mkdir(f.path(dir)); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
@@ -185,24 +186,28 @@ func (f folder) publish(path string, pieces ...[]byte) error {
 	return f.place(staged, path)
 }
 
-// edit changes a file and syncs it.
+// edit opens a file for writing, for as long as change runs.
 func (f folder) edit(path string, change func(disk.File) error) error {
 	file, err := f.Edit(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if err := change(file); err != nil {
-		return err
-	}
-	return file.Sync()
+	return change(file)
 }
 
-// cut durably shortens a log to end. A log without entries has no file.
-func (f folder) cut(path string, end position) error {
-	if end.entries > 0 {
-		return f.edit(path, func(file disk.File) error { return file.Truncate(end.offset) })
-	}
+// truncate durably shortens a file.
+func (f folder) truncate(path string, size int64) error {
+	return f.edit(path, func(file disk.File) error {
+		if err := file.Truncate(size); err != nil {
+			return err
+		}
+		return file.Sync()
+	})
+}
+
+// removeFile durably removes a file, if it exists.
+func (f folder) removeFile(path string) error {
 	if err := f.Remove(path); err != nil && !isMissing(err) {
 		return err
 	}

@@ -44,7 +44,12 @@ func openTemp(t testing.TB) *Store {
 	return s
 }
 
-func (d *fakeDisk) store(t testing.TB) *Store { return open(t, fakeRoot, onDisk(d)) }
+func (d *fakeDisk) store(t testing.TB, options ...Option) *Store {
+	return open(t, fakeRoot, append([]Option{onDisk(d)}, options...)...)
+}
+
+// journalled sends even a lone append through the journal.
+func journalled(s *Store) { s.sharing.Company = 0 }
 
 func claim(t testing.TB, s *Store, id string) persistence.Claim {
 	t.Helper()

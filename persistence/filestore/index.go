@@ -122,13 +122,6 @@ func (f folder) writeStatus(name string, status []byte) error {
 	return errors.Join(err, file.Close())
 }
 
-func (f folder) removeStatus(name string) error {
-	if err := f.Remove(f.path(statusDir, name)); err != nil && !isMissing(err) {
-		return err
-	}
-	return f.SyncDir(f.path(statusDir))
-}
-
 // Summarise implements [persistence.Index]. It reads the log to count its entries, unless the
 // session is claimed. A read-only store keeps the summary in memory, and drops the status.
 func (s *Store) Summarise(ctx context.Context, id string, entries arena.ID, summary persistence.Summary, status []byte) error {
@@ -154,7 +147,7 @@ func (s *Store) summarise(ses *session, entries arena.ID, summary persistence.Su
 	if err != nil || entries == 0 || log.end.entries != entries {
 		return err
 	}
-	file, err := s.folder.Stat(s.folder.logPath(ses.name))
+	file, err := s.folder.Stat(ses.path)
 	if err != nil {
 		return err
 	}

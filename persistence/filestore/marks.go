@@ -107,7 +107,7 @@ func (s *Store) syncIfUnchecked(ses *session) error {
 	if m := s.markOf(ses.id); m != markUnchecked && m != markDamaged {
 		return nil
 	}
-	return s.folder.edit(s.folder.logPath(ses.name), func(disk.File) error { return nil })
+	return s.folder.edit(ses.path, func(log disk.File) error { return s.journal.SyncLog(ses.id, log) })
 }
 
 // checkMark reads the log behind an unchecked mark, and reports whether it is

@@ -72,12 +72,12 @@ func wantPassing(t *testing.T, what string, err error) {
 func TestAFailedReadIsReportedOrChangesNothing(t *testing.T) {
 	errBusy := errors.New("too many open files")
 	filled := newFakeDisk()
-	fill(t, filled.store(t))
-	want, err := observe(t, filled.store(t))
+	fill(t, filled.store(t, journalled))
+	want, err := observe(t, filled.losePower(0, 0).store(t))
 	check(t, err)
 	for _, mode := range [][]Option{nil, {ReadOnly()}} {
 		for n, failed := 0, true; failed; n++ {
-			d, left := filled.losePower(0, 1), n
+			d, left := filled.losePower(0, 0), n
 			d.before = func(string, string) error {
 				if left--; left == -1 {
 					return errBusy
@@ -139,12 +139,16 @@ func TestAFolderThatIsAwayIsNotEmpty(t *testing.T) {
 
 // The disk fails from each operation of an append on, for several tries, under one claim.
 func TestAppendIsRepeatedUntilTheDiskTakesIt(t *testing.T) {
+	onEachRoute(t, testAppendIsRepeated)
+}
+
+func testAppendIsRepeated(t *testing.T, route Option) {
 	for _, before := range []string{"", "earlier,"} {
 		for n, failed := 0, true; failed; n++ {
 			d := newFakeDisk()
-			s := d.store(t)
+			s := d.store(t, route)
 			if before != "" {
-				create(t, s, "s", before)
+				create(t, s, "s", before[:3], before[3:])
 			}
 			c, next, left := claim(t, s, "s"), batch(len(before), "kept,"), n
 			d.before = func(string, string) error {

@@ -35,14 +35,28 @@ func (s *Store) Read(ctx context.Context, id string, after arena.ID) (persistenc
 	return persistence.Log{Frames: frames, Len: found.end.entries, Unfinished: found.unfinished, Torn: int64(len(found.torn))}, nil
 }
 
+// find reads a log, and looks again if what is wrong with it may not last.
 func (s *Store) find(ses *session, after arena.ID) (scan, error) {
-	if !ses.loaded {
-		found, err := s.folder.scan(ses.name, after)
-		if s.readOnly && errors.Is(err, persistence.ErrDamaged) {
-			// The writer may have cut the file and appended to it during the read.
-			return s.folder.scan(ses.name, after)
+	found, err := s.findOnce(ses, after)
+	isDamaged := errors.Is(err, persistence.ErrDamaged)
+	switch {
+	case s.readOnly && isDamaged:
+		// The writer may have cut the file and appended to it during the read.
+		return s.findOnce(ses, after)
+	case !s.readOnly && (isDamaged || len(found.torn) > 0):
+		// The disk may have dropped a write that the journal still has.
+		if mended, err := s.journal.Mend(ses.id); err != nil {
+			return scan{}, err
+		} else if mended {
+			return s.findOnce(ses, after)
 		}
-		return found, err
+	}
+	return found, err
+}
+
+func (s *Store) findOnce(ses *session, after arena.ID) (scan, error) {
+	if !ses.loaded {
+		return s.folder.scan(ses.name, after)
 	}
 	frames := ses.frames
 	ses.frames = nil

@@ -120,7 +120,7 @@ func scanSound(data []byte) (s scan, sound bool) {
 // stopAt tells a torn tail from damage, given that rest starts with a bad
 // batch, and that any later batch comes after the given number of entries.
 //
-// Each batch is synced before the next is written, so the valid header of a
+// Each batch is durable before the next is written, so the valid header of a
 // later one proves that the bad batch was once whole. So was a first batch,
 // which is synced before the file gets its name: it is torn only if it is short.
 func (s scan) stopAt(rest []byte, entries arena.ID, isShort bool, reason string) (scan, *damage) {

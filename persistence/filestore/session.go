@@ -18,6 +18,7 @@ type session struct {
 
 	mu     sync.Mutex
 	name   string
+	path   string // of the log
 	loaded bool   // log is what has been acknowledged
 	log    extent // valid if loaded
 	excess bool   // a failed append may have left bytes after log.end
@@ -35,7 +36,8 @@ func (s *Store) enter(ctx context.Context, id string) (*session, error) {
 	}
 	ses := s.sessions[id]
 	if ses == nil {
-		ses = &session{id: id, name: fileName(id)}
+		name := fileName(id)
+		ses = &session{id: id, name: name, path: s.folder.logPath(name)}
 		s.sessions[id] = ses
 	}
 	ses.users++
@@ -102,11 +104,26 @@ func (s *Store) cutBack(ses *session) error {
 	if !ses.excess {
 		return nil
 	}
-	if err := s.folder.cut(s.folder.logPath(ses.name), ses.log.end); err != nil {
+	if err := s.cut(ses, ses.log.end); err != nil {
 		return fmt.Errorf("cutting the log back: %w", err)
 	}
 	ses.excess = false
 	return nil
+}
+
+// cut durably shortens or removes a log, and leaves nothing in the journal that could bring the rest back.
+func (s *Store) cut(ses *session, end position) error {
+	if end.entries == 0 {
+		// The file goes first, so that even a log that cannot be synced can be deleted.
+		if err := s.folder.removeFile(ses.path); err != nil {
+			return err
+		}
+		return s.journal.Forget(ses.id)
+	}
+	if err := s.journal.Forget(ses.id); err != nil {
+		return err
+	}
+	return s.folder.truncate(ses.path, end.offset)
 }
 
 // Claim implements [persistence.Store]. It checks the whole log, and keeps the
@@ -137,7 +154,7 @@ func (s *Store) load(ses *session) (repair string, err error) {
 		return "", err
 	}
 	ses.loaded, ses.log, ses.frames = false, extent{}, nil
-	found, err := s.folder.scan(ses.name, 0)
+	found, err := s.find(ses, 0)
 	if isMissing(err) {
 		s.removeMark(ses)
 		ses.loaded = true
@@ -167,13 +184,17 @@ func (s *Store) load(ses *session) (repair string, err error) {
 	return repair, nil
 }
 
-// trim leaves the session unindexed: the tail may once have been a batch that the index describes.
+// trim moves a torn tail to a side file, and says so. It leaves the
+// session unindexed: the tail may once have been a batch that the index describes.
 func (s *Store) trim(ses *session, found scan) (string, error) {
 	if err := s.index.Erase(ses.id); err != nil {
 		return "", err
 	}
-	repair, err := s.folder.trim(ses.name, found)
+	side, err := s.folder.keepTorn(ses.name, found)
 	if err != nil {
+		return "", err
+	}
+	if err := s.cut(ses, found.end); err != nil {
 		return "", err
 	}
 	size := found.end.offset
@@ -181,23 +202,17 @@ func (s *Store) trim(ses *session, found scan) (string, error) {
 		size = index.Gone
 	}
 	s.index.Put(index.Unindexed(ses.id, size))
-	return repair, nil
+	return fmt.Sprintf("trimmed a torn tail of %d bytes at offset %d of %s, and kept it in %s",
+		len(found.torn), found.end.offset, ses.path, side), nil
 }
 
-// trim moves a log's torn tail to a side file, and says so.
-func (f folder) trim(name string, found scan) (string, error) {
+// keepTorn copies a log's torn tail to a side file, and returns its path.
+func (f folder) keepTorn(name string, found scan) (string, error) {
 	side := f.path(tornDir, name, fmt.Sprintf("%d-%08x", found.end.offset, checksum(0, found.torn)))
 	if err := f.makeDir(f.path(tornDir, name)); err != nil {
 		return "", err
 	}
-	if err := f.publish(side, found.torn); err != nil {
-		return "", err
-	}
-	if err := f.cut(f.logPath(name), found.end); err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("trimmed a torn tail of %d bytes at offset %d of %s, and kept it in %s",
-		len(found.torn), found.end.offset, f.logPath(name), side), nil
+	return side, f.publish(side, found.torn)
 }
 
 // Release implements [persistence.Store].
@@ -234,7 +249,7 @@ func (s *Store) remove(ses *session) error {
 	if err := s.index.Erase(ses.id); err != nil {
 		return err
 	}
-	if err := s.folder.removeStatus(ses.name); err != nil {
+	if err := s.folder.removeFile(s.folder.path(statusDir, ses.name)); err != nil {
 		return err
 	}
 	// From here the log counts as gone, and removing its file is retried like any cut.

@@ -118,7 +118,7 @@ func (osFS) Lock(path string) (io.Closer, error) {
 type osFile struct{ *os.File }
 
 func open(path string, flag int) (File, error) {
-	f, err := os.OpenFile(path, flag, 0o600)
+	f, err := openFile(path, flag)
 	if err != nil {
 		return nil, err
 	}
