@@ -110,6 +110,7 @@ func TestAnUploadThatNoMessageTookIsFoundAndExpires(t *testing.T) {
 
 	node.Advance(2 * day)
 	s.Ask("still there?")
+	s.Ask("and now?") // if the first turn began before the sweep, that ran at its end
 	blobs, err := store.ListBlobs(t.Context(), "s")
 	check(t, err)
 	equal(t, "the blobs that are left", fmt.Sprint(len(blobs), blobs[0].ID), fmt.Sprint(1, taken.ID))

@@ -19,8 +19,8 @@ import (
 // maxSize is the ceiling that 32-bit spans put on a log.
 const maxSize = min(math.MaxUint32, math.MaxInt)
 
-// leastSpare is the least room that a log's buffer gains when it grows.
-const leastSpare = 4 << 10
+// shortLog is the size up to which a log's buffer doubles.
+const shortLog = 128 << 10
 
 // maxScratch is the largest encoding buffer that an arena keeps between appends.
 const maxScratch = 16 << 10
@@ -100,8 +100,8 @@ func (a *Arena) Grow(entries, size int) {
 	}
 }
 
-// reserve makes room for n more bytes. The buffer grows by half, so all
-// the buffers of its life add up to about three times the last.
+// reserve makes room for n more bytes. A short log doubles and a long one
+// grows by half, so all the buffers of its life add up to about three times the last.
 func (a *Arena) reserve(n int) error {
 	ceiling := maxSize
 	if a.ceiling != 0 {
@@ -112,7 +112,7 @@ func (a *Arena) reserve(n int) error {
 		return messages.ErrTooLarge.Errorf("the session's log would pass its ceiling of %d bytes", ceiling)
 	}
 	if need := len(buf) + n; need > cap(buf) {
-		spare := max(need/2, min(need, leastSpare))
+		spare := max(need/2, min(need, shortLog))
 		a.log.buf = append(make([]byte, 0, need+min(spare, ceiling-need)), buf...)
 	}
 	return nil
