@@ -2,6 +2,7 @@ package fold
 
 import (
 	"errors"
+	"slices"
 	"unsafe"
 
 	"github.com/quire/quire/arena"
@@ -26,6 +27,11 @@ func (b *borrowed) UnmarshalCBOR(item []byte) error {
 	return nil
 }
 
+type borrowedCall struct {
+	messages.ToolCall
+	Text borrowed `cbor:"3,keyasint"`
+}
+
 // borrow is [arena.View.Message] without the copy of a row's text. Each Text takes the key of the row's own field.
 func borrow(log arena.View, entry arena.ID) (messages.Message, error) {
 	switch log.At(entry).Type {
@@ -39,9 +45,15 @@ func borrow(log arena.View, entry arena.ID) (messages.Message, error) {
 	case arena.Assistant:
 		row, err := arena.Decode[struct {
 			messages.Assistant
-			Text borrowed `cbor:"4,keyasint"`
+			Text  borrowed       `cbor:"4,keyasint"`
+			Calls []borrowedCall `cbor:"6,keyasint"`
 		}](log, entry)
 		row.Content = string(row.Text)
+		row.ToolCalls = slices.Grow(row.ToolCalls, len(row.Calls))
+		for _, call := range row.Calls {
+			call.Arguments = string(call.Text)
+			row.ToolCalls = append(row.ToolCalls, call.ToolCall)
+		}
 		return row.Assistant, err
 	case arena.Tool:
 		row, err := arena.Decode[struct {

@@ -31,7 +31,7 @@ type callEnv struct {
 
 // callJob is one model step, with its immutable transcript.
 type callJob struct {
-	turn.CallModel
+	*turn.CallModel
 	session string
 	model   *prompt.Model
 	stream  *feed.Stream

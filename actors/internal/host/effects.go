@@ -77,7 +77,7 @@ func (s *session) perform(c actor.Context, effect turn.Effect) {
 	case turn.Ended:
 		w.span.EndTurn(e.Result)
 		w.turnCtx, w.span = s.ctx, telemetry.Span{}
-	case turn.CallModel:
+	case *turn.CallModel:
 		w.lastCall = e.Work
 		job := &callJob{CallModel: e, session: s.slot.id, model: s.env.catalog.Models[e.Model], stream: w.stream}
 		job.ctx, job.cancel = w.begin(e.Work)

@@ -4,7 +4,7 @@ import "github.com/asynkron/protoactor-go/actor"
 
 // A goroutine starts with a small stack, which is copied each time that it doubles. A step's
 // work is deep, so doing that once, while the stack is empty, saves about a twentieth of its CPU.
-const deepStack = 24 << 10
+const deepStack = 12 << 10
 
 //go:noinline
 func growStack() {

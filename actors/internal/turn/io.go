@@ -195,7 +195,7 @@ type Began struct{ Agent, Trace string }
 // Ended says that the turn ended. The result lacks its text.
 type Ended struct{ Result messages.Result }
 
-// CallModel asks for a reply, and for a [ModelDone].
+// CallModel asks for a reply, and for a [ModelDone]. It is large, and so is passed by pointer.
 type CallModel struct {
 	Work    Work
 	Agent   *Agent
@@ -268,7 +268,7 @@ func (LendValue) isEffect()        {}
 func (SendBills) isEffect()        {}
 func (Began) isEffect()            {}
 func (Ended) isEffect()            {}
-func (CallModel) isEffect()        {}
+func (*CallModel) isEffect()       {}
 func (RunTool) isEffect()          {}
 func (SendLetter) isEffect()       {}
 func (WakeChild) isEffect()        {}

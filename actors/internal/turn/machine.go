@@ -217,7 +217,7 @@ func workStartedBy(effect Effect) Work {
 	switch start := effect.(type) {
 	case Prepare:
 		return start.Work
-	case CallModel:
+	case *CallModel:
 		return start.Work
 	case RunTool:
 		return start.Work

@@ -91,7 +91,7 @@ func (p *promises) observe(d *driver, effect turn.Effect) {
 		if isErased := d.stored.Len() == 0; e.Refusal == nil && !e.Receipt.Duplicate && !isErased {
 			a.accepted(d, command)
 		}
-	case turn.CallModel:
+	case *turn.CallModel:
 		checkRequest(d, e)
 	case turn.RunTool:
 		p.checkRun(d, e)
@@ -123,7 +123,7 @@ func spawnsIn(log arena.View) (spawns []ledger.Spawn) {
 	return spawns
 }
 
-func checkRequest(d *driver, request turn.CallModel) {
+func checkRequest(d *driver, request *turn.CallModel) {
 	if agent := d.machine.State().Settings.Agent; request.Model.Address != agent {
 		breaks("%s runs as %s, and asks a model of %s", d.id, agent, request.Model.Address)
 	}

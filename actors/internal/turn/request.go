@@ -105,7 +105,7 @@ func (m *Machine) send(next material, call door.Call) {
 		work: m.newWork(), after: m.ledger.Log().Len(), chosenAt: m.state.ChosenAt, forSummary: m.summary != nil,
 		estimate: call.System.Tokens() + call.Tools.Tokens() + call.Transcript.Tokens(),
 	}
-	start := CallModel{
+	start := &CallModel{
 		Work: m.request.work, Agent: next.agent, Subject: m.subject(next.agent), Model: next.model, Call: call,
 		Summary: m.request.forSummary, Withheld: m.state.Lessons.Withheld,
 	}

@@ -206,8 +206,8 @@ func (s *script) perform(effect turn.Effect) string {
 		return "turn began as " + e.Agent
 	case turn.Ended:
 		return "turn ended: " + string(e.Result.Stop)
-	case turn.CallModel:
-		s.current.request = e
+	case *turn.CallModel:
+		s.current.request = *e
 		return describeRequest(e)
 	case turn.RunTool:
 		s.current.runs[e.Call.ID] = e.Work
@@ -290,7 +290,7 @@ func describeWarning(e messages.Event) string {
 	return fmt.Sprintf("%s (%v)", e.Text, e.Error)
 }
 
-func describeRequest(r turn.CallModel) string {
+func describeRequest(r *turn.CallModel) string {
 	text := fmt.Sprintf("ask %s of %s", r.Model.Name, r.Model.Address)
 	if r.Summary {
 		text += " for a summary"

@@ -120,7 +120,7 @@ func (w *world) commit(d *driver) (answers []turn.Answer) {
 		case turn.Answer:
 			w.trace = append(w.trace, d.id+" does "+describeAnswer(e))
 			answers = append(answers, e)
-		case turn.CallModel:
+		case *turn.CallModel:
 			w.trace = append(w.trace, d.id+" does "+describeRequest(e), textOf(e.Call.Transcript))
 			w.jobs = append(w.jobs, &job{owner: d, work: e.Work, effect: e})
 		case turn.RunTool:
@@ -180,7 +180,7 @@ func (w *world) deliver(session string, c ledger.Command) (refusal *messages.Err
 func (w *world) advance(j *job) {
 	var done turn.Input
 	switch effect := j.effect.(type) {
-	case turn.CallModel:
+	case *turn.CallModel:
 		done = w.callModel(j, effect)
 	case turn.RunTool:
 		done = w.runTool(j, effect)
@@ -197,7 +197,7 @@ func (w *world) advance(j *job) {
 	}
 }
 
-func (w *world) callModel(j *job, call turn.CallModel) turn.Input {
+func (w *world) callModel(j *job, call *turn.CallModel) turn.Input {
 	done := turn.ModelDone{Work: j.work}
 	for _, payer := range call.Payers {
 		refusal, final := w.deliver(payer, ledger.Command{Body: call.Charge})
@@ -224,7 +224,7 @@ func (w *world) callModel(j *job, call turn.CallModel) turn.Input {
 	return done
 }
 
-func (w *world) compose(call turn.CallModel) messages.Assistant {
+func (w *world) compose(call *turn.CallModel) messages.Assistant {
 	reply := messages.Assistant{Content: w.name("reply"), Origin: call.Model.Encoder.Profile.Origin}
 	if w.calm || w.chance(3) || (call.Summary && !w.chance(4)) {
 		return reply
