@@ -137,7 +137,7 @@ func (in *inspector) posted() string {
 // step runs a subtest in a session of its own. The steps share the tab and its token.
 func (in *inspector) step(name, session string, run func(t *testing.T, s *service, b *tab)) {
 	in.t.Run(name, func(t *testing.T) {
-		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		ctx, cancel := context.WithTimeout(t.Context(), 3*patience) // a step has many waits
 		defer cancel()
 		defer in.mend()
 		b, s := &tab{t, in.browser.ctx}, *in.service

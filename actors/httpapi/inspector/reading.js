@@ -35,6 +35,7 @@ export class Reading {
   }
 
   forget() {
+    clearTimeout(this.#retry);
     this.#shown = ++this.#started;
     this.value = this.error = null;
   }

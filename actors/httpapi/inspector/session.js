@@ -74,7 +74,7 @@ export class Session {
   async #readStatus() {
     try {
       const status = await this.#get("");
-      for (const call of status.edited ?? []) this.#live.apply({ kind: "decided", call });
+      for (const call of status.edited ?? []) this.#live.byCall.set(call.id, { argumentsJson: call.argumentsJson });
       return status;
     } catch (error) {
       if (error.status !== 404) throw error;
