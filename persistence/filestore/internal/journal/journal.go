@@ -61,7 +61,7 @@ type Journal struct {
 	mu         sync.Mutex // never held during I/O
 	committing int        // calls of Commit that are under way
 	gathering  *group     // the group that an append would join, if there is one
-	spare      []byte     // the buffer of the last group, for the next
+	spares     [][]byte   // buffers of earlier groups: two at most, as one gathers while one is written
 	current    *segment   // nil until a group needs it; changed only with writing held too
 	sealed     []*segment
 	tidying    bool            // a checkpoint runs in the background
@@ -137,8 +137,7 @@ func (j *Journal) join(record Record) (g *group, leads bool) {
 		return nil, false
 	}
 	if j.gathering == nil {
-		j.gathering = &group{data: startGroup(j.spare), done: make(chan struct{})}
-		j.spare, leads = nil, true
+		j.gathering, leads = j.newGroup(), true
 	}
 	g = j.gathering
 	if len(g.data) > maxGroupSize {
@@ -147,6 +146,15 @@ func (j *Journal) join(record Record) (g *group, leads bool) {
 	g.data = record.appendTo(g.data)
 	g.logs = append(g.logs, record.ID)
 	return g, leads
+}
+
+// newGroup returns a group without members. The caller holds j.mu.
+func (j *Journal) newGroup() *group {
+	var buf []byte
+	if last := len(j.spares) - 1; last >= 0 {
+		buf, j.spares = j.spares[last], j.spares[:last]
+	}
+	return &group{data: startGroup(buf), done: make(chan struct{})}
 }
 
 func (j *Journal) leave() {
@@ -173,7 +181,7 @@ func (j *Journal) flush(g *group) {
 
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.spare = g.data
+	j.spares = append(j.spares, g.data)
 	if isLast {
 		j.tidy()
 	}
