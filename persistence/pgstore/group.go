@@ -21,12 +21,24 @@ const (
 	groupPatience = 10 * time.Millisecond
 )
 
-// groups gathers the appends that come while an earlier group is at the server.
+// groups gathers the appends that come while an earlier one is at the server.
 type groups struct {
 	patience time.Duration
 
 	mu   sync.Mutex
 	last *group // the newest, or nil if that has ended
+}
+
+// lead lets an append go at once, and alone, if no other is under way. It returns
+// an empty group for later ones to wait behind, which the caller must end, or else nil.
+func (gs *groups) lead() *group {
+	gs.mu.Lock()
+	defer gs.mu.Unlock()
+	if gs.last != nil {
+		return nil
+	}
+	gs.last = &group{sealed: true, done: make(chan struct{})}
+	return gs.last
 }
 
 // group is appends that share a call. That runs on a goroutine and under a
@@ -54,7 +66,7 @@ func (s *Store) appendInGroup(ctx context.Context, a *appending) (stored bool, e
 	case <-ctx.Done():
 		return false, s.groups.leave(g, ctx.Err())
 	}
-	if isRefusal(g.err) && len(g.members) > 1 {
+	if isRefusal(g.err) {
 		return false, nil // another member may be the cause
 	}
 	return g.err == nil && slices.Contains(g.stored, position), g.err
@@ -101,8 +113,9 @@ func (gs *groups) leave(g *group, cause error) error {
 	return fmt.Errorf("%w (%s)", cause, g.err.Error()) // it may say what the call was waiting for
 }
 
-// send makes a group's call, at once if there is no group before it.
+// send makes a group's call, once the one before it has ended or taken too long.
 func (s *Store) send(ctx context.Context, g, before *group) {
+	defer g.cancel()
 	defer s.groups.end(g)
 	if before != nil {
 		select {
@@ -132,6 +145,5 @@ func (gs *groups) end(g *group) {
 	if gs.last == g {
 		gs.last = nil
 	}
-	g.cancel()
 	close(g.done)
 }

@@ -21,11 +21,8 @@ type gathering struct {
 }
 
 func (d database) gather(s *Store) *gathering {
-	before := &group{cancel: func() {}, sealed: true, done: make(chan struct{})}
-	s.groups.mu.Lock()
-	defer s.groups.mu.Unlock()
-	s.groups.patience, s.groups.last = time.Hour, before
-	return &gathering{database: d, store: s, before: before}
+	s.groups.patience = time.Hour
+	return &gathering{database: d, store: s, before: s.groups.lead()}
 }
 
 // add starts an append, and returns once it is in the group.
@@ -164,13 +161,15 @@ func aSilentGroupHoldsUpNoOther(d database) {
 	p, ctx := d.proxy(), d.Context()
 	s := database{d.T, p.url}.open(Timeout(time.Hour))
 	stuck, sound := claim(d.T, s, "stuck", "a"), claim(d.T, s, "sound", "a")
-	p.drop.Store(1 << 20)
 	impatient, cancel := context.WithCancel(ctx)
 	defer cancel()
-	result := make(chan error)
-	go func() { result <- s.Append(impatient, stuck, entry(0, "x")) }()
+	g := d.gather(s)
+	result := g.add(impatient, stuck, entry(0, "x"))
+	p.drop.Store(1 << 20)
+	g.send()
 	<-p.cuts
 	p.drop.Store(0)
+	s.groups.patience = groupPatience
 	check(d, s.Append(ctx, sound, entry(0, "x")))
 	cancel()
 	wantError(d, <-result, context.Canceled)

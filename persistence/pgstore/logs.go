@@ -39,14 +39,19 @@ func (s *Store) Append(ctx context.Context, claim persistence.Claim, batch persi
 		return err
 	}
 	a := newAppending(claim, batch)
-	if len(batch.Frames) <= maxGroupBytes {
-		stored, err := s.appendInGroup(ctx, a)
-		if err != nil {
-			return fmt.Errorf("appending to session %q: %w", claim.Session, err)
-		}
-		if stored {
-			return nil
-		}
+	if len(batch.Frames) > maxGroupBytes {
+		return s.appendAlone(ctx, a)
+	}
+	if first := s.groups.lead(); first != nil {
+		defer s.groups.end(first)
+		return s.appendAlone(ctx, a)
+	}
+	stored, err := s.appendInGroup(ctx, a)
+	if err != nil {
+		return fmt.Errorf("appending to session %q: %w", claim.Session, err)
+	}
+	if stored {
+		return nil
 	}
 	return s.appendAlone(ctx, a)
 }

@@ -174,6 +174,9 @@ func frozenClientHoldsNoLock(d database) {
 		"Append":  func(ctx context.Context, s *Store, c persistence.Claim) error { return s.Append(ctx, c, entry(0, "x")) },
 		"Delete":  func(ctx context.Context, s *Store, c persistence.Claim) error { return s.Delete(ctx, c) },
 		"Release": func(ctx context.Context, s *Store, c persistence.Claim) error { return s.Release(ctx, c) },
+		"Group": func(ctx context.Context, s *Store, c persistence.Claim) error {
+			return errorOf(s.appendInGroup(ctx, newAppending(c, entry(0, "x"))))
+		},
 		"Claim": func(ctx context.Context, s *Store, c persistence.Claim) error {
 			_, err := s.Claim(ctx, c.Session, c.Owner)
 			return err
