@@ -53,7 +53,7 @@ type attempts struct {
 }
 
 func (a *attempts) run() {
-	growStack()
+	growStack[callFrame]()
 	defer context.AfterFunc(a.env.stopping, a.postponeIfStopping)()
 	contain(a.env.telemetry.Logger, a.job.session, "model call", a.complete, a.report)
 }
