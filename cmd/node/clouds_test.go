@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -76,5 +77,22 @@ func TestACloudsDefaultWindowIsNotTakenForAChoice(t *testing.T) {
 		if last.ContextWindow = window; chosenWindow(last) != want {
 			t.Errorf("a window of %d counts as %d", window, chosenWindow(last))
 		}
+	}
+}
+
+func TestANamedEndpointBeatsARememberedPublicOne(t *testing.T) {
+	const named = "http://127.0.0.1:1"
+	for name, value := range map[string]string{
+		"AWS_ACCESS_KEY_ID": "AKIDMADEUP", "AWS_SECRET_ACCESS_KEY": "made-up", "AWS_REGION": "us-east-1", "AWS_PROFILE": "",
+		"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull, "AWS_EC2_METADATA_DISABLED": "true", "AWS_ENDPOINT_URL": named,
+	} {
+		t.Setenv(name, value)
+	}
+	last := actors.Status{
+		Model:   messages.Origin{Provider: "bedrock", Model: "eu.anthropic.claude-sonnet-5"},
+		BaseURL: "https://bedrock-runtime.eu-west-3.amazonaws.com", // only read: no request is made
+	}
+	if model, err := new(modelFlags).model(t.Context(), last); err != nil || model.BaseURL != named || model.Region != "eu-west-3" {
+		t.Errorf("got %q in %q, and %v", model.BaseURL, model.Region, err)
 	}
 }

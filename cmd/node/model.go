@@ -9,6 +9,7 @@ import (
 	"math"
 	"net/http"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -170,6 +171,9 @@ func (f *modelFlags) model(ctx context.Context, last actors.Status) (door.Model,
 	case f.key != "":
 		model.Key = door.StaticKey(f.key)
 	}
+	if provider == door.Bedrock && f.BaseURL == "" {
+		model = withoutPublicEndpoint(model)
+	}
 	if fromEnvironment := clouds[provider]; fromEnvironment != nil {
 		model, err := fromEnvironment(ctx, model)
 		if err != nil {
@@ -187,6 +191,22 @@ func (f *modelFlags) model(ctx context.Context, last actors.Status) (door.Model,
 		return model, messages.ErrAuth.Errorf("no key for %s: set %s", provider, provider.KeyVariable())
 	}
 	return model, nil
+}
+
+var publicBedrock = regexp.MustCompile(`^https://bedrock-runtime\.([a-z0-9-]+)\.amazonaws\.com/?$`)
+
+// withoutPublicEndpoint keeps only the region of a remembered address that nobody
+// chose, so that it does not beat an endpoint which AWS's configuration names now.
+func withoutPublicEndpoint(model door.Model) door.Model {
+	match := publicBedrock.FindStringSubmatch(model.BaseURL)
+	if match == nil {
+		return model
+	}
+	model.BaseURL = ""
+	if !strings.HasPrefix(model.Name, "arn:") { // which has a region of its own
+		model.Region = cmp.Or(model.Region, match[1])
+	}
+	return model
 }
 
 func checkModel(model door.Model) error {

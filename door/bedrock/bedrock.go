@@ -25,12 +25,18 @@ import (
 
 // FromEnvironment fills in what the model leaves out, as AWS's own tools would.
 //
+// The address is AWS_ENDPOINT_URL_BEDROCK_RUNTIME, AWS_ENDPOINT_URL, the profile's or the region's.
 // The region is AWS_REGION, AWS_DEFAULT_REGION or the profile's. The credentials
 // are the API key in AWS_BEARER_TOKEN_BEDROCK, or else those of the SDK's default
 // chain, which is not asked before the first call.
 func FromEnvironment(ctx context.Context, model door.Model) (door.Model, error) {
 	model.Provider = door.Bedrock
-	model.BaseURL = cmp.Or(model.BaseURL, signin.Variable("AWS_ENDPOINT_URL_BEDROCK_RUNTIME"))
+	if model.BaseURL == "" {
+		var err error
+		if model.BaseURL, err = configuredEndpoint(ctx); err != nil {
+			return model, fmt.Errorf("read AWS's configuration: %w", err)
+		}
+	}
 	model.Region = cmp.Or(model.Region, regions.Bedrock(model.BaseURL, model.Name), signin.Variable("AWS_REGION", "AWS_DEFAULT_REGION"))
 	signedIn := signin.TakeKey(&model)
 	if needsRegion := model.BaseURL == "" || !signedIn || model.Credentials != nil; needsRegion && model.Region == "" {
@@ -44,6 +50,28 @@ func FromEnvironment(ctx context.Context, model door.Model) (door.Model, error) 
 		model.Credentials = Credentials(defaultProvider(model.Region))
 	}
 	return model, nil
+}
+
+// configuredEndpoint returns the address that the environment or the profile gives for Bedrock, if any.
+// Within each, that of the service comes before that of all services.
+func configuredEndpoint(ctx context.Context) (string, error) {
+	settings, err := config.LoadDefaultConfig(ctx, quietly)
+	if err != nil {
+		return "", err
+	}
+	if ignored, _, err := config.GetIgnoreConfiguredEndpoints(ctx, settings.ConfigSources); ignored || err != nil {
+		return "", err
+	}
+	if address := signin.Variable("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_ENDPOINT_URL"); address != "" {
+		return address, nil
+	}
+	for _, source := range settings.ConfigSources {
+		if profile, ok := source.(config.SharedConfig); ok {
+			address, _, err := profile.GetServiceBaseEndpoint(ctx, "Bedrock Runtime")
+			return cmp.Or(address, profile.BaseEndpoint), err
+		}
+	}
+	return "", nil
 }
 
 // quietly keeps the SDK from writing to standard error.

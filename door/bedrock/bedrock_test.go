@@ -9,6 +9,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -103,7 +105,54 @@ func caller(t testing.TB, model door.Model, size int) func() error {
 	}
 }
 
+// useProfile gives the SDK made-up keys and a configuration file, so that it looks for nothing else.
+func useProfile(t *testing.T, content string) {
+	file := filepath.Join(t.TempDir(), "config")
+	if err := os.WriteFile(file, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for name, value := range map[string]string{
+		"AWS_CONFIG_FILE": file, "AWS_SHARED_CREDENTIALS_FILE": file + ".none", "AWS_PROFILE": "", "AWS_EC2_METADATA_DISABLED": "true",
+		"AWS_ACCESS_KEY_ID": "AKIDMADEUP", "AWS_SECRET_ACCESS_KEY": "made-up", "AWS_REGION": "eu-west-3",
+		"AWS_ENDPOINT_URL": "", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": "", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "",
+	} {
+		t.Setenv(name, value)
+	}
+}
+
+func TestTheEndpointIsFoundWhereAWSsToolsFindIt(t *testing.T) {
+	const (
+		local   = "http://127.0.0.1:1/"
+		general = "[default]\nendpoint_url = " + local + "profile\n"
+		service = general + "services = ours\n[services ours]\nbedrock_runtime =\n  endpoint_url = " + local + "service\n"
+	)
+	for name, c := range map[string]struct {
+		given, profile string
+		env            map[string]string
+		want           string
+	}{
+		"none":                  {},
+		"the profile's":         {profile: general, want: local + "profile"},
+		"the profile's service": {profile: service, want: local + "service"},
+		"the general variable":  {profile: service, env: map[string]string{"AWS_ENDPOINT_URL": local + "all"}, want: local + "all"},
+		"Bedrock's variable":    {env: map[string]string{"AWS_ENDPOINT_URL": local + "all", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": local + "own"}, want: local + "own"},
+		"the model's":           {given: local + "given", env: map[string]string{"AWS_ENDPOINT_URL": local + "all"}, want: local + "given"},
+		"all are ignored":       {profile: service, env: map[string]string{"AWS_ENDPOINT_URL": local + "all", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "true"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			useProfile(t, c.profile)
+			for name, value := range c.env {
+				t.Setenv(name, value)
+			}
+			if model := must(bedrock.FromEnvironment(t.Context(), door.Model{BaseURL: c.given})); model.BaseURL != c.want {
+				t.Errorf("got %q, want %q", model.BaseURL, c.want)
+			}
+		})
+	}
+}
+
 func TestKeysInTheEnvironmentSignWhatArrives(t *testing.T) {
+	useProfile(t, "")
 	for name, value := range map[string]string{
 		"AWS_ACCESS_KEY_ID": madeUp.Value.AccessKeyID, "AWS_SECRET_ACCESS_KEY": madeUp.Value.SecretAccessKey, "AWS_SESSION_TOKEN": madeUp.Value.SessionToken,
 		"AWS_REGION": "eu-west-3", "AWS_BEARER_TOKEN_BEDROCK": "", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": serve(t, verify) + "/a%20gate?b=2&a=x+y",
