@@ -105,6 +105,25 @@ func (p Plan) Text() (string, error) {
 	return text.String(), nil
 }
 
+// HoldsUntrusted reports whether the summariser reads any untrusted text in the prefix.
+func (p Plan) HoldsUntrusted() (bool, error) {
+	var rows []arena.ID
+	for i := range p.Prefix.Len() {
+		rows = p.branch.appendRows(rows[:0], p.Prefix.at(i).key)
+		for _, row := range rows {
+			m, err := p.branch.message(row, borrow)
+			if err != nil {
+				return false, err
+			}
+			folded, _ := m.(messages.Fold) // whose summary holds its own fences
+			if !m.Head().Dropped && (messages.Untrusted(m) || HoldsFence(folded.Summary)) {
+				return true, nil
+			}
+		}
+	}
+	return false, nil
+}
+
 // archivePrefix begins the archive references that name a range of our own log.
 const archivePrefix = "rows:"
 

@@ -103,6 +103,8 @@ type Compact struct {
 	DroppedCount int32  `cbor:"5,keyasint,omitempty" json:"droppedCount"`
 	KeptCount    int32  `cbor:"6,keyasint,omitempty" json:"keptCount,omitempty"`
 	KeptInputs   uint16 `cbor:"7,keyasint,omitempty" json:"keptInputs,omitempty"`
+	// Trust is set if the summary was written from untrusted text, whose instructions it may repeat.
+	Trust *Trust `cbor:"8,keyasint,omitzero" json:"trust,omitempty"`
 }
 
 // Fold marks a finished subtask. In the model's context its summary stands for
@@ -153,6 +155,22 @@ func Attachments(m Message) []Attachment {
 		return m.Attachments
 	}
 	return nil
+}
+
+// Untrusted reports whether a row is untrusted, has a file that is, or rests on what a provider's own tools brought.
+func Untrusted(m Message) bool {
+	var trust *Trust
+	switch m := m.(type) {
+	case Assistant:
+		return m.UsedProviderTools()
+	case User:
+		trust = m.Trust
+	case Tool:
+		trust = m.Trust
+	case Compact:
+		trust = m.Trust
+	}
+	return trust.Untrusted() || slices.ContainsFunc(Attachments(m), Attachment.Untrusted)
 }
 
 // Blobs returns the ids of the session's blobs that a row names: its attachments and a tool's whole output.

@@ -91,7 +91,7 @@ func rowDetail(log arena.View, r arena.Record) (string, error) {
 	case messages.Fold:
 		w.addIf(true, "covers-from=#%d", r.Ref)
 	}
-	w.addIf(trustOf(row).Untrusted(), "untrusted")
+	w.addIf(messages.Untrusted(row), "untrusted")
 	return w.String(), nil
 }
 

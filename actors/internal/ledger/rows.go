@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/quire/quire/arena"
@@ -164,36 +163,22 @@ func (l *Ledger) reachBack(n int) arena.ID {
 	return log.SpanStart(row)
 }
 
-// HoldsUntrusted reports whether any input or tool result in a log is untrusted, or has a file that is,
-// or whether a provider has run a tool of its own.
+// HoldsUntrusted reports whether any row of a log is [messages.Untrusted].
 func HoldsUntrusted(log arena.View) (bool, error) { return HoldsUntrustedAfter(log, 0) }
 
 // HoldsUntrustedAfter is [HoldsUntrusted] for the rows after an entry.
 func HoldsUntrustedAfter(log arena.View, entry arena.ID) (bool, error) {
 	for r := range log.After(entry) {
-		if r.Type != arena.User && r.Type != arena.Tool && !r.Has(arena.Signed) {
+		if r.Type != arena.User && r.Type != arena.Tool && r.Type != arena.Compact && !r.Has(arena.Signed) {
 			continue
 		}
 		row, err := log.Message(r.ID)
 		if err != nil {
 			return false, err
 		}
-		if reply, ok := row.(messages.Assistant); ok && reply.UsedProviderTools() {
-			return true, nil
-		}
-		if trustOf(row).Untrusted() || slices.ContainsFunc(messages.Attachments(row), messages.Attachment.Untrusted) {
+		if messages.Untrusted(row) {
 			return true, nil
 		}
 	}
 	return false, nil
-}
-
-func trustOf(row messages.Message) *messages.Trust {
-	switch row := row.(type) {
-	case messages.User:
-		return row.Trust
-	case messages.Tool:
-		return row.Trust
-	}
-	return nil
 }

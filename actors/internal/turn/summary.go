@@ -23,6 +23,9 @@ const (
 	skippedNotice = "\n\n[The oldest %d bytes of the history were too many to summarise, and are left out. They are still in the transcript.]"
 )
 
+// summarySource names a summary in its fence.
+const summarySource = "a summary of a conversation that holds untrusted text"
+
 // summary is a compaction in progress. A crash loses it, and the old history stays whole.
 type summary struct {
 	plan      fold.Plan
@@ -90,14 +93,14 @@ func (s *summary) nextPiece(size int) (string, error) {
 		s.unread, s.skipped = s.unread[tooMany:], s.skipped+tooMany
 	}
 	s.piece = fold.WholeRunes(s.unread, size)
-	piece := s.unread[:s.piece]
+	piece, soFar := s.unread[:s.piece], s.soFar
 	if s.holdsFences {
-		piece = fold.Fence(piece, "a record that holds untrusted text")
+		piece, soFar = fold.Fence(piece, "a record that holds untrusted text"), fold.Fence(soFar, summarySource)
 	}
 	if s.soFar == "" {
 		return "A part of a conversation, as a record:\n\n" + piece, nil
 	}
-	return "A summary of the conversation so far:\n\n" + s.soFar + "\n\nThe next part of it, as a record:\n\n" + piece, nil
+	return "A summary of the conversation so far:\n\n" + soFar + "\n\nThe next part of it, as a record:\n\n" + piece, nil
 }
 
 // remedySummary is [Machine.remedy] for a request of a summary.
@@ -159,6 +162,12 @@ func (m *Machine) compact(text string) {
 	row.Summary = text
 	if m.summary.skipped > 0 {
 		row.Summary += fmt.Sprintf(skippedNotice, m.summary.skipped)
+	}
+	// The summary comes back on the user's side, so it must not carry in what the model has only read.
+	readUntrusted, err := m.summary.plan.HoldsUntrusted()
+	m.ledger.Check(err)
+	if readUntrusted {
+		row.Trust = &messages.Trust{Level: messages.UntrustedTool, Source: summarySource, InstructionsAreData: true}
 	}
 	m.summary = nil
 	m.ledger.AddCover(row, fold.Covered(row))
