@@ -1,8 +1,11 @@
 package actors_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -109,4 +112,74 @@ func TestABillThatFailsWaitsUnloadedAndIsSentAgain(t *testing.T) {
 	if charge := <-taken; charge.Usage != result.Usage || charge.Session != "s" {
 		t.Errorf("got %+v", charge)
 	}
+}
+
+// charging returns a Bill that passes each charge on.
+func charging() (<-chan actors.Charge, actortest.Option) {
+	charges := make(chan actors.Charge, 16)
+	return charges, billing(func(_ context.Context, charge actors.Charge) error {
+		charges <- charge
+		return nil
+	})
+}
+
+func TestUsageIsChargedBeforeItsCallWaitsForARetryOrAGuard(t *testing.T) {
+	t.Parallel()
+	slow := newGate()
+	agent := actors.Agent{GuardReply: func(ctx context.Context, text string) (string, error) {
+		slow.pass(ctx)
+		return text, nil
+	}}
+	script := doortest.Sequence(
+		doortest.Reply{Text: "fails", Fault: doortest.StreamError(doortest.Overloaded, 1), Usage: doortest.Usage{Input: 100}},
+		doortest.Reply{Text: "ok", Usage: doortest.Usage{Input: 20}},
+	)
+	charges, option := charging()
+	node := actortest.Start(t, agent, script, actortest.FrozenClock(), option)
+	s := node.Session("s")
+	receipt := s.Do(messages.Send{Text: "go"})
+	s.Expect(messages.EventRetry)
+	equal(t, "the charge during the wait", (<-charges).Usage.Input, 100)
+	node.Advance(time.Minute)
+	equal(t, "the charge during the guard", (<-charges).Usage.Input, 20)
+	slow.open()
+	equal(t, "the turn's usage", s.Wait(receipt).Usage.Input, 120)
+	node.Stop()
+	equal(t, "further charges", len(charges), 0)
+}
+
+// heedless is a transport whose answers come whole, once a gate opens, whatever became of their requests.
+type heedless struct{ *gate }
+
+func (h heedless) RoundTrip(r *http.Request) (*http.Response, error) {
+	ctx := context.WithoutCancel(r.Context())
+	r = r.WithContext(ctx)
+	r.Close = true
+	response, err := new(http.Transport).RoundTrip(r)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	h.pass(ctx)
+	return response, err
+}
+
+func TestACancelledCallThatEndsVeryLateIsCharged(t *testing.T) {
+	t.Parallel()
+	late := newGate()
+	charges, option := charging()
+	script := doortest.Sequence(doortest.Reply{Text: "ok", Usage: doortest.Usage{Input: 20}})
+	node := actortest.Start(t, actors.Agent{Model: door.Model{Transport: heedless{late}}}, script, actortest.FrozenClock(), option)
+	s := node.Session("s")
+	s.Do(messages.Send{Text: "go"})
+	<-late.reached
+	s.Do(messages.Cancel{})
+	idle := node.Session("idle")
+	idle.Do(messages.Configure{Title: new("unloaded no sooner than the other")})
+	node.Advance(time.Hour)
+	idle.ExpectUnloaded()
+	late.open()
+	equal(t, "the charge", (<-charges).Usage.Input, 20)
 }

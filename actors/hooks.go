@@ -34,7 +34,7 @@ type Setup struct {
 // has the model write it again, up to 3 times, with the message as its correction.
 type Guard func(ctx context.Context, text string) (string, error)
 
-// Charge is what one call of a model has used, its failed attempts included. See [Config].Bill.
+// Charge is what one request to a model has used, whether or not it succeeded. See [Config].Bill.
 type Charge struct {
 	// ID is the same at every delivery, and for no other charge.
 	ID string `json:"id"`

@@ -27,12 +27,14 @@ type callEnv struct {
 	telemetry    *telemetry.Recorder
 	router       router
 	goroutines   *sync.WaitGroup
+	bills        bool // the host takes charges
 }
 
 // callJob is one model step, with its immutable transcript.
 type callJob struct {
 	*turn.CallModel
 	session string
+	owner   address // the session's
 	model   *prompt.Model
 	stream  *feed.Stream
 	ctx     context.Context

@@ -29,6 +29,8 @@ type workState struct {
 	stream              *feed.Stream
 	streaming, lastCall turn.Work
 	stopDeadline        func() bool
+	// openCalls counts the model calls that have yet to report. Even one that was given up may have usage to bill.
+	openCalls int
 }
 
 // act carries out what follows from a batch that is stored.
@@ -79,7 +81,8 @@ func (s *session) perform(c actor.Context, effect turn.Effect) {
 		w.turnCtx, w.span = s.ctx, telemetry.Span{}
 	case *turn.CallModel:
 		w.lastCall = e.Work
-		job := &callJob{CallModel: e, session: s.slot.id, model: s.env.catalog.Models[e.Model], stream: w.stream}
+		w.openCalls++
+		job := &callJob{CallModel: e, session: s.slot.id, owner: s.self, model: s.env.catalog.Models[e.Model], stream: w.stream}
 		job.ctx, job.cancel = w.begin(e.Work)
 		job.ctx = WithInvocation(job.ctx, Invocation{Session: s.slot.id, Subject: e.Subject})
 		c.Spawn(propsOf(&callActor{env: s.env.calls, job: job}))
@@ -122,9 +125,9 @@ func (s *session) answer(answer turn.Answer) {
 func (s *session) abort(work turn.Work) {
 	s.work.cancel(work)
 	if work == s.work.lastCall {
-		// The host's Key or Transport may ignore the context. If the call does report first, this result is stale.
+		// The host's Key or Transport may ignore the context. If the call does report first, this comes too late to matter.
 		self := s.self
-		time.AfterFunc(abortGrace, func() { self.tell(&result{work: work, input: turn.ModelDone{Work: work}}) })
+		time.AfterFunc(abortGrace, func() { self.tell(graceOver{work: work}) })
 	}
 }
 

@@ -82,7 +82,7 @@ func (n *Node) newSupervisor(l *life) *supervisor {
 		goroutines: &l.goroutines, resumeOnDemand: c.ResumeOnDemand,
 		calls: &callEnv{
 			stopping: n.stopping, lease: l.lease, store: c.Store, clock: c.Clock, telemetry: c.Telemetry,
-			storeTimeout: c.Limits.StoreTimeout, router: n, goroutines: &l.goroutines,
+			storeTimeout: c.Limits.StoreTimeout, router: n, goroutines: &l.goroutines, bills: c.Catalog.Turn.Bills,
 		},
 		tools: &toolEnv{
 			lease: l.lease, store: c.Store, storeTimeout: c.Limits.StoreTimeout, clock: c.Clock, telemetry: c.Telemetry, router: n,

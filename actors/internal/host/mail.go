@@ -69,6 +69,16 @@ type (
 		work  turn.Work
 		input turn.Input
 	}
+	// modelUsed comes from a model call that goes on.
+	modelUsed struct {
+		Unlogged
+		used turn.ModelUsed
+	}
+	// graceOver says that an aborted model call has had its [abortGrace].
+	graceOver struct {
+		Unlogged
+		work turn.Work
+	}
 	// commitNow is what a session sends itself, to commit after all that its mailbox holds now.
 	commitNow struct{ Unlogged }
 	// retire tells an idle session to unload.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/quire/quire/actors/internal/ledger"
 	"github.com/quire/quire/actors/internal/telemetry"
 	"github.com/quire/quire/actors/internal/turn"
 	"github.com/quire/quire/door"
@@ -41,6 +42,7 @@ type attempts struct {
 	parent address
 
 	reply    door.Reply
+	owed     messages.Usage // what the session has been told of, ahead of the result
 	streamID uint32
 	span     telemetry.Span // of the attempt in flight
 	retryAt  time.Time
@@ -123,10 +125,19 @@ func (a *attempts) report(err error) {
 		if a.job.Summary {
 			guard = guard.forSummary()
 		}
+		a.owe(a.reply.Wasted.Add(a.reply.Message.Usage))
 		guard.filter(&done)
 	}
-	done.Shown = a.shown(done)
+	done.Shown, done.Owed = a.shown(done), a.owed
 	a.parent.tell(&result{work: done.Work, input: done})
+}
+
+// owe comes before a wait, and has the session store the charge for all that the call has used so far.
+func (a *attempts) owe(total messages.Usage) {
+	if a.env.bills && total != a.owed {
+		a.job.owner.tell(modelUsed{used: turn.ModelUsed{Usage: ledger.UsedSince(a.owed, total), Model: a.origin(), Agent: a.job.Agent.Name}})
+		a.owed = total
+	}
 }
 
 // shown returns what subscribers have had of the reply. A whole one counts too, as its abort may be on its way.
@@ -192,6 +203,7 @@ func (a *attempts) attemptFailed(f door.Failure) {
 	if !f.Retry {
 		return
 	}
+	a.owe(a.owed.Add(f.Usage))
 	// A call keeps its slot while it waits, so a provider that asks us to
 	// slow down gets fewer calls. But one tenant's limit must not hold up the others.
 	if a.hasOwnKey {

@@ -85,9 +85,15 @@ func (s *session) Receive(c actor.Context) {
 	case *envelope:
 		s.take(c, m)
 	case *result:
-		s.commits.holdsResults = s.commits.holdsResults || s.work.awaits(m.work)
-		s.work.cancel(m.work)
-		s.step(c, m.input)
+		if _, endsCall := m.input.(turn.ModelDone); endsCall {
+			s.work.openCalls--
+		}
+		s.takeResult(c, m.work, m.input)
+	case graceOver:
+		s.takeResult(c, m.work, turn.ModelDone{Work: m.work})
+	case modelUsed:
+		s.commits.holdsResults = true
+		s.step(c, m.used)
 	case wantValue:
 		s.work.awaitLoan(m)
 		s.step(c, turn.WantValue{Work: m.work})
@@ -165,6 +171,12 @@ func (s *session) take(c actor.Context, e *envelope) {
 	}
 	s.unanswered = append(s.unanswered, e)
 	s.step(c, &e.command)
+}
+
+func (s *session) takeResult(c actor.Context, work turn.Work, input turn.Input) {
+	s.commits.holdsResults = s.commits.holdsResults || s.work.awaits(work)
+	s.work.cancel(work)
+	s.step(c, input)
 }
 
 // step gives the machine an input, answers its questions, and sees to it that a commit follows.

@@ -17,6 +17,15 @@ type Owing struct {
 	Agent string          `cbor:"3,keyasint,omitempty"`
 }
 
+// UsedSince returns what a total has gained since it was smaller.
+func UsedSince(before, now messages.Usage) messages.Usage {
+	return messages.Usage{
+		Input: now.Input - before.Input, Output: now.Output - before.Output,
+		CacheRead: now.CacheRead - before.CacheRead, CacheWrite: now.CacheWrite - before.CacheWrite,
+		Reasoning: now.Reasoning - before.Reasoning, Cost: now.Cost - before.Cost, Searches: now.Searches - before.Searches,
+	}
+}
+
 // Debt is an Owed entry that has not been billed, with the labels that the session had then.
 type Debt struct {
 	Entry  arena.ID

@@ -22,10 +22,12 @@ type billing struct {
 	count int
 }
 
-func (m *Machine) owe(done ModelDone, used messages.Usage) {
+func (used ModelUsed) applyTo(m *Machine) { m.owe(ledger.Owing(used)) }
+
+func (m *Machine) owe(owing ledger.Owing) {
 	// A call that reports after its session was deleted must not create another.
-	if m.catalog.Bills && used != (messages.Usage{}) && m.ledger.Log().Len() > 0 {
-		m.ledger.Owe(ledger.Owing{Usage: used, Model: done.Origin, Agent: done.Agent})
+	if m.catalog.Bills && owing.Usage != (messages.Usage{}) && m.ledger.Log().Len() > 0 {
+		m.ledger.Owe(owing)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 // This file has all that goes into the machine and all that comes out.
 
-// Input is something that has happened: a [Command], [Start], [Drain], [Verdict], [WantValue], or the end of
+// Input is something that has happened: a [Command], [Start], [Drain], [Verdict], [WantValue], [ModelUsed], or the end of
 // some work: a [Prepared], [ModelDone], [ToolDone], [LetterSent], [BillsTaken], [SweepFailed] or [DescendantsErased].
 type Input interface{ applyTo(*Machine) }
 
@@ -47,6 +47,9 @@ type BillsTaken struct {
 	Count int
 }
 
+// ModelUsed is usage of a [CallModel] that goes on, with another attempt or a guard. It is owed at once, so that no crash loses it.
+type ModelUsed ledger.Owing
+
 // ModelDone is the result of a [CallModel].
 type ModelDone struct {
 	Work Work
@@ -54,6 +57,8 @@ type ModelDone struct {
 	Agent  string
 	Origin messages.Origin
 	Reply  door.Reply
+	// Owed is the part of the reply's usage, wasted or not, that has come as [ModelUsed].
+	Owed messages.Usage
 	// Attempt names the stream that the reply came in, for subscribers' cursors.
 	Attempt uint32
 	Err     error

@@ -222,7 +222,7 @@ func (m *Machine) warnAboutPrompt(next material) {
 func (done ModelDone) applyTo(m *Machine) {
 	answered := m.request
 	used := done.Reply.Wasted.Add(done.Reply.Message.Usage)
-	m.owe(done, used)
+	m.owe(ledger.Owing{Usage: ledger.UsedSince(done.Owed, used), Model: done.Origin, Agent: done.Agent})
 	if answered == nil || answered.work != done.Work {
 		m.ledger.SpendLate(used)
 		return
