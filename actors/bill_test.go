@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -182,4 +183,32 @@ func TestACancelledCallThatEndsVeryLateIsCharged(t *testing.T) {
 	idle.ExpectUnloaded()
 	late.open()
 	equal(t, "the charge", (<-charges).Usage.Input, 20)
+}
+
+func TestAChargeThatIsNeverTakenHoldsUpNoOtherAndNoDeletionForEver(t *testing.T) {
+	t.Parallel()
+	script := doortest.Sequence(doortest.Reply{Text: "a", Usage: doortest.Usage{Input: 13}}, doortest.Reply{Text: "b", Usage: doortest.Usage{Input: 20}})
+	taken := make(chan actors.Charge, 1)
+	node := actortest.Start(t, actors.Agent{}, script, actortest.FrozenClock(), billing(func(_ context.Context, charge actors.Charge) error {
+		if charge.Usage.Input == 13 {
+			return errors.New("no such account")
+		}
+		taken <- charge
+		return nil
+	}))
+	s := node.Session("s")
+	s.Ask("one")
+	s.Ask("two")
+	equal(t, "the charge that is taken", (<-taken).Usage.Input, 20)
+
+	deleted := make(chan error, 1)
+	go func() {
+		_, err := node.Actors().Session("s").Do(t.Context(), messages.Delete{})
+		deleted <- err
+	}()
+	for len(deleted) == 0 {
+		node.Advance(time.Minute)
+		runtime.Gosched()
+	}
+	check(t, <-deleted)
 }

@@ -31,8 +31,8 @@ type Config struct {
 	// a hand-off, and when a turn goes on after a load, since keys and code are never stored.
 	// An error fails the turn, but for a [messages.ErrUnavailable], which is tried again for a minute.
 	Prepare func(ctx context.Context) (Setup, error)
-	// Bill is given each charge of each session, in order, until it returns nil. A subagent's usage
-	// is charged to its own session alone, and a session is deleted only once it has been billed.
+	// Bill is given each charge of each session, until it returns nil for it. A subagent's usage is charged to its own
+	// session alone. A deletion waits for the session's charges, unless they have failed for an hour: it then logs them.
 	// After a crash a charge can come again: store it under its ID, and it counts exactly once.
 	Bill func(ctx context.Context, charge Charge) error
 

@@ -39,10 +39,12 @@ func (s *session) act(c actor.Context, ready turn.Ready) {
 	s.publish(ready)
 	erased := false
 	for _, effect := range ready.Effects {
-		if _, erases := effect.(turn.Erase); !erases {
+		erasure, erases := effect.(turn.Erase)
+		if !erases {
 			s.perform(c, effect)
 			continue
 		}
+		s.logUnbilled(erasure.Unbilled)
 		if err := s.erase(ready); err != nil {
 			s.close(c, err)
 			return

@@ -78,16 +78,31 @@ func unprepared(err error) *messages.Error {
 func (s *session) sendBills(send turn.SendBills) {
 	take, logger, id := s.env.catalog.Bill, s.env.telemetry.Logger, s.slot.id
 	s.runErrand(send.Work, func(ctx context.Context) (turn.Input, error) {
-		for taken, bill := range send.Bills {
+		done := turn.BillsTaken{Work: send.Work}
+		var failure error
+		for _, bill := range send.Bills {
 			invocation := Invocation{Session: id, Subject: ledger.Subject{Agent: bill.Agent, Labels: bill.Labels}}
 			_, err := callHook(WithInvocation(ctx, invocation), logger, func(ctx context.Context) (struct{}, error) {
 				return struct{}{}, take(ctx, send.Root, bill)
 			})
 			if err != nil {
-				logger.Warn("a bill was not taken, and is sent again later", "session", id, "error", err)
-				return turn.BillsTaken{Work: send.Work, Count: taken}, nil
+				done.Refused, failure = append(done.Refused, bill.Entry), err
+			}
+			if ctx.Err() != nil {
+				return nil, ctx.Err()
 			}
 		}
-		return turn.BillsTaken{Work: send.Work, Count: len(send.Bills)}, nil
+		if failure != nil {
+			logger.Warn("charges were not taken, and are sent again later", "session", id, "count", len(done.Refused), "error", failure)
+		}
+		return done, nil
 	})
+}
+
+// logUnbilled leaves the only record of the charges that are erased with their session.
+func (s *session) logUnbilled(bills []ledger.Bill) {
+	for _, bill := range bills {
+		s.env.telemetry.Logger.Error("a session is deleted with a charge that was never taken",
+			"session", s.slot.id, "charge", bill.ID, "labels", bill.Labels, "agent", bill.Agent, "model", bill.Model, "usage", bill.Usage)
+	}
 }

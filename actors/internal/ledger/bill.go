@@ -30,13 +30,23 @@ func UsedSince(before, now messages.Usage) messages.Usage {
 type Debt struct {
 	Entry  arena.ID
 	Labels map[string]string
+	// IsRefused says that the host has failed to take it, so it waits for [Billing].RetryAt.
+	IsRefused bool
 }
 
-// Billing is the content of a Billed entry, whose Ref is the last Owed entry that the host has taken.
+// Billing says when the debts that were refused are sent again.
 type Billing struct {
 	// Failures counts the tries in a row that have failed, and RetryAt is the time of the next, in Unix milliseconds.
 	Failures int   `cbor:"1,keyasint,omitempty"`
 	RetryAt  int64 `cbor:"2,keyasint,omitempty"`
+}
+
+// billed is the content of a Billed entry. The host was sent the debts from From to the entry's Ref, and took all but Refused.
+type billed struct {
+	Billing
+	// From is zero for the oldest debt.
+	From    arena.ID   `cbor:"3,keyasint,omitempty"`
+	Refused []arena.ID `cbor:"4,keyasint,omitempty"`
 }
 
 // Bill is a debt as the host is given it.
@@ -51,9 +61,30 @@ type Bill struct {
 // Owe records usage that is to be billed.
 func (l *Ledger) Owe(owing Owing) { put(l, arena.Kind{Type: arena.Owed}, owing) }
 
-// Billed records that the host has taken the debts up to an entry, which may be zero, and what is to become of the rest.
-func (l *Ledger) Billed(upTo arena.ID, rest Billing) {
-	put(l, arena.Kind{Type: arena.Billed, Ref: upTo}, rest)
+// Billed records that the host has taken a run of debts, but for those that it refused.
+func (l *Ledger) Billed(first, last arena.ID, refused []arena.ID, rest Billing) {
+	if first == l.state.Debts[0].Entry {
+		first = 0
+	}
+	put(l, arena.Kind{Type: arena.Billed, Ref: last}, billed{Billing: rest, From: first, Refused: refused})
+}
+
+// EndBillingPause makes the debts that were refused due again.
+func (l *Ledger) EndBillingPause() {
+	put(l, arena.Kind{Type: arena.Billed}, Billing{Failures: l.state.Billing.Failures})
+}
+
+// DueDebts returns the oldest run of debts that wait for no pause.
+func (s *State) DueDebts() []Debt {
+	start := 0
+	for start < len(s.Debts) && s.Debts[start].IsRefused {
+		start++
+	}
+	end := start
+	for end < len(s.Debts) && !s.Debts[end].IsRefused {
+		end++
+	}
+	return s.Debts[start:end]
 }
 
 // BillFor returns the bill for a debt.
@@ -69,13 +100,30 @@ func keepDebt(s *State, _ arena.View, r arena.Record) error {
 	return nil
 }
 
-func keepBilling(s *State, log arena.View, r arena.Record) (err error) {
-	s.Debts = slices.DeleteFunc(s.Debts, func(debt Debt) bool { return debt.Entry <= r.Ref })
-	s.Billing = Billing{}
-	if len(s.Debts) > 0 {
-		s.Billing, err = arena.Decode[Billing](log, r.ID)
+func keepBilling(s *State, log arena.View, r arena.Record) error {
+	const emptyMap = 1 // the size of the usual entry, which a replay need not decode
+	var content billed
+	if len(log.Content(r.ID)) > emptyMap {
+		decoded, err := arena.Decode[billed](log, r.ID)
+		if err != nil {
+			return err
+		}
+		content = decoded
 	}
-	return err
+	left := s.Debts[:0]
+	for _, debt := range s.Debts {
+		wasSent := content.From <= debt.Entry && debt.Entry <= r.Ref
+		if wasSent && !slices.Contains(content.Refused, debt.Entry) {
+			continue
+		}
+		debt.IsRefused = (debt.IsRefused || wasSent) && content.RetryAt != 0
+		left = append(left, debt)
+	}
+	s.Debts, s.Billing = left, content.Billing
+	if len(left) == 0 {
+		s.Billing = Billing{}
+	}
+	return nil
 }
 
 func (o Owing) describe() string {
@@ -83,9 +131,11 @@ func (o Owing) describe() string {
 }
 
 func billedDetail(log arena.View, r arena.Record) (string, error) {
-	rest, err := arena.Decode[Billing](log, r.ID)
+	rest, err := arena.Decode[billed](log, r.ID)
 	var w words
+	w.addIf(rest.From != 0, "from=#%d", rest.From)
 	w.addIf(r.Ref != 0, "up-to=#%d", r.Ref)
+	w.addIf(len(rest.Refused) > 0, "refused=%d", rest.Refused)
 	w.addTime("retry", rest.RetryAt)
 	return w.String(), err
 }

@@ -14,12 +14,14 @@ const (
 	maxBillsAtOnce = 100
 	// The pause after a bill that failed doubles between these two. The session may be unloaded meanwhile.
 	firstBillPause, longestBillPause = time.Second, time.Hour
+	// enoughDoublings is the number of pauses that add up to over an hour.
+	enoughDoublings = 12
 )
 
-// billing is a [SendBills] in flight.
+// billing is a [SendBills] in flight, with the entries of its first and last debt.
 type billing struct {
-	work  Work
-	count int
+	work        Work
+	first, last arena.ID
 }
 
 func (used ModelUsed) applyTo(m *Machine) { m.owe(ledger.Owing(used)) }
@@ -31,47 +33,64 @@ func (m *Machine) owe(owing ledger.Owing) {
 	}
 }
 
-// sendBills also runs in a node that is stopping, which then leaves nothing unbilled.
+// sendBills also runs in a node that is stopping, which then leaves nothing unbilled. A debt that was refused holds up no other.
 func (m *Machine) sendBills() {
-	debts := m.state.Debts
-	if len(debts) == 0 || m.billing.work != 0 || m.state.Billing.RetryAt > m.ledger.Now() {
+	if m.isDue(m.state.Billing.RetryAt) {
+		m.ledger.EndBillingPause()
+	}
+	due := m.state.DueDebts()
+	if len(due) == 0 || m.billing.work != 0 {
 		return
 	}
 	if !m.catalog.Bills {
-		m.billLater(0) // on a node that takes bills
+		m.leaveForAnotherNode(due)
 		return
 	}
-	if failed := m.state.Billing; failed.RetryAt != 0 {
-		m.ledger.Billed(0, ledger.Billing{Failures: failed.Failures}) // the pause is over
+	due = due[:min(len(due), maxBillsAtOnce)]
+	m.billing = billing{work: m.newWork(), first: due[0].Entry, last: due[len(due)-1].Entry}
+	m.emit(SendBills{Work: m.billing.work, Root: m.root(), Bills: m.billsFor(due)})
+}
+
+func (m *Machine) billsFor(debts []ledger.Debt) (bills []ledger.Bill) {
+	for _, debt := range debts {
+		bills = append(bills, m.ledger.BillFor(debt))
 	}
-	send := SendBills{Work: m.newWork(), Root: m.root()}
-	for _, debt := range debts[:min(len(debts), maxBillsAtOnce)] {
-		send.Bills = append(send.Bills, m.ledger.BillFor(debt))
+	return bills
+}
+
+// leaveForAnotherNode treats debts as refused, so that a node that takes bills is woken for them.
+func (m *Machine) leaveForAnotherNode(due []ledger.Debt) {
+	var entries []arena.ID
+	for _, debt := range due {
+		entries = append(entries, debt.Entry)
 	}
-	m.billing = billing{work: send.Work, count: len(send.Bills)}
-	m.emit(send)
+	m.recordBills(entries[0], entries[len(entries)-1], entries)
+	m.sendBills() // there may be another run
 }
 
 func (done BillsTaken) applyTo(m *Machine) {
-	sent := m.billing
-	if sent.work != done.Work {
-		return
-	}
-	m.billing = billing{}
-	var upTo arena.ID
-	if done.Count > 0 {
-		upTo = m.state.Debts[done.Count-1].Entry
-	}
-	if done.Count < sent.count {
-		m.billLater(upTo)
-	} else {
-		m.ledger.Billed(upTo, ledger.Billing{})
+	if sent := m.billing; sent.work == done.Work {
+		m.billing = billing{}
+		m.recordBills(sent.first, sent.last, done.Refused)
 	}
 }
 
-func (m *Machine) billLater(takenUpTo arena.ID) {
-	const enoughDoublings = 12
-	failures := m.state.Billing.Failures
-	pause := min(firstBillPause<<min(failures, enoughDoublings), longestBillPause)
-	m.ledger.Billed(takenUpTo, ledger.Billing{Failures: failures + 1, RetryAt: m.deadlineIn(pause)})
+func (m *Machine) recordBills(first, last arena.ID, refused []arena.ID) {
+	rest := m.state.Billing
+	switch {
+	case rest.RetryAt != 0: // the pause for earlier debts serves for these too
+	case len(refused) == 0:
+		rest = ledger.Billing{}
+	default:
+		pause := min(firstBillPause<<min(rest.Failures, enoughDoublings), longestBillPause)
+		rest = ledger.Billing{Failures: rest.Failures + 1, RetryAt: m.deadlineIn(pause)}
+	}
+	m.ledger.Billed(first, last, refused, rest)
+}
+
+// awaitsBills reports whether a deletion has to wait for the host's billing. It outwaits
+// an outage of an hour, but a charge that is never taken must not keep a user's data for ever.
+func (m *Machine) awaitsBills() bool {
+	isHopeless := m.state.Billing.Failures > enoughDoublings && len(m.state.DueDebts()) == 0
+	return m.catalog.Bills && len(m.state.Debts) > 0 && !isHopeless
 }

@@ -28,6 +28,9 @@ func (m handler) Delete(_ ledger.Command, deletion messages.Delete) *messages.Er
 		return messages.ErrConflict.Errorf("a turn is running in session %q or in a subagent of it: wait for it, cancel it, or delete by force", m.session)
 	case erasure == nil && !deletion.Force && len(m.state.Debts) > 0 && !m.catalog.Bills:
 		return messages.ErrConflict.Errorf("session %q has usage to bill, and this node takes no bills: use one that does, or delete by force", m.session)
+	case erasure == nil && m.catalog.Bills && m.state.Billing.RetryAt != 0:
+		m.ledger.EndBillingPause() // so that no charge is given up without a last try
+		m.ledger.Erase(ledger.Erasure{Descendants: deletion.Descendants})
 	case erasure == nil && !deletion.Descendants && m.isQuiet():
 		m.erase() // with no entry, so that a full disk can be cleared
 	case erasure == nil || (deletion.Descendants && !erasure.Descendants):
@@ -47,8 +50,7 @@ func (m *Machine) hasWork() bool { return !m.state.Idle() || len(m.state.Childre
 
 // isQuiet reports whether the session has no work, and nobody waits to hear from it.
 func (m *Machine) isQuiet() bool {
-	hasBills := m.catalog.Bills && len(m.state.Debts) > 0
-	return !m.hasWork() && len(m.state.Outbox) == 0 && !hasBills
+	return !m.hasWork() && len(m.state.Outbox) == 0 && !m.awaitsBills()
 }
 
 // isClosing reports whether the session is to stop all that it does, and take up nothing more.
@@ -83,7 +85,7 @@ func (m *Machine) continueErasure() {
 
 func (m *Machine) erase() {
 	m.erased = true
-	m.emit(Erase{})
+	m.emit(Erase{Unbilled: m.billsFor(m.state.Debts)})
 }
 
 func (m handler) Upload(_ ledger.Command, upload ledger.Upload) *messages.Error {

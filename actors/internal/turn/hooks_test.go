@@ -25,17 +25,18 @@ func (w *world) prepareTurn(j *job, prepare turn.Prepare) turn.Input {
 }
 
 func (w *world) takeBills(j *job, send turn.SendBills) turn.Input {
-	taken, a := len(send.Bills), w.promises.of(j.owner)
-	if !w.calm && w.chance(4) {
-		taken = w.random.IntN(taken)
-	}
+	done, a := turn.BillsTaken{Work: j.work}, w.promises.of(j.owner)
 	if a.bills == nil {
 		a.bills = map[string]int64{}
 	}
-	for _, bill := range send.Bills[:taken] {
-		a.bills[bill.ID] = tokensOf(bill.Usage)
+	for _, bill := range send.Bills {
+		if !w.calm && w.chance(4) {
+			done.Refused = append(done.Refused, bill.Entry)
+		} else {
+			a.bills[bill.ID] = tokensOf(bill.Usage)
+		}
 	}
-	return turn.BillsTaken{Work: j.work, Count: taken}
+	return done
 }
 
 func (a *account) checkBills(d *driver) {

@@ -41,10 +41,10 @@ type Prepared struct {
 	Err   *messages.Error
 }
 
-// BillsTaken is the result of a [SendBills]. Count is how many of them the host has taken, from the first.
+// BillsTaken is the result of a [SendBills]. The host has taken all but those of the entries in Refused.
 type BillsTaken struct {
-	Work  Work
-	Count int
+	Work    Work
+	Refused []arena.ID
 }
 
 // ModelUsed is usage of a [CallModel] that goes on, with another attempt or a guard. It is owed at once, so that no crash loses it.
@@ -265,7 +265,10 @@ type Hurry struct{ Work Work }
 type Notice struct{ Event messages.Event }
 
 // Erase asks for the session to be deleted. The machine takes no more input.
-type Erase struct{}
+type Erase struct {
+	// Unbilled are the charges that go with it.
+	Unbilled []ledger.Bill
+}
 
 func (Answer) isEffect()           {}
 func (Prepare) isEffect()          {}

@@ -130,7 +130,7 @@ func (m *Machine) wait() Wait {
 		Unfinished: (!m.state.Idle() && !m.state.Parked()) || len(m.state.Outbox) > 0 || m.state.Erasure != nil,
 	}
 	// A bill that has failed has a wake time instead.
-	wait.Unfinished = wait.Unfinished || (len(m.state.Debts) > 0 && m.state.Billing.RetryAt == 0)
+	wait.Unfinished = wait.Unfinished || len(m.state.DueDebts()) > 0
 	if !m.draining {
 		wait.Deadline = ledger.Earlier(m.state.WakeAt(), m.timeLimit().at)
 		if m.state.Hold != nil && m.unprepared() != nil {

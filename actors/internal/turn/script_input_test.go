@@ -102,7 +102,11 @@ func (s *script) input(verb string, args arguments) turn.Input {
 	case "want":
 		return turn.WantValue{Work: s.current.runs[args[0].Key]}
 	case "billed":
-		return turn.BillsTaken{Work: s.current.bills.Work, Count: args.number("count")}
+		done := turn.BillsTaken{Work: s.current.bills.Work}
+		if args.has("refused") {
+			done.Refused = []arena.ID{arena.ID(args.number("refused"))}
+		}
+		return done
 	case "drain":
 		return turn.Drain{}
 	case "reply":
