@@ -43,7 +43,10 @@ type chatFunction struct {
 var chatRoles = []string{"system", "developer", "user", "assistant", "tool", "function"}
 
 // unreadKeys are where other formats keep calls and files, which an import must not pass over.
-var unreadKeys = []string{"toolCalls", "functionCall", "tool_invocations", "tool_results", "toolResults", "images", "attachments"}
+var unreadKeys = []string{"toolCalls", "functionCall", "tool_invocations", "tool_results", "toolResults", "images", "attachments", "audio", "invalid_tool_calls"}
+
+// extrasKey is where LangChain keeps those of a provider's keys that it has no field for.
+const extrasKey = "additional_kwargs"
 
 // chatRows returns the rows of one message. The AI SDK keeps all the steps of a turn in one.
 func (o object) chatRows(data []byte) ([]Message, error) {
@@ -57,10 +60,8 @@ func (o object) chatRows(data []byte) ([]Message, error) {
 	if m.Content == nil && m.Parts == nil && m.Role != "assistant" {
 		return nil, errors.New(`the message has no "content"`)
 	}
-	for _, key := range unreadKeys {
-		if value := jsonText(o[key]); value != "" && value != "[]" {
-			return nil, errorIn(o[key], fmt.Errorf("%q cannot be imported", key))
-		}
+	if err := cmp.Or(o.checkAllIsRead(), m.addExtras(o[extrasKey])); err != nil {
+		return nil, err
 	}
 	parts, err := m.allParts()
 	if err != nil {
@@ -73,6 +74,35 @@ func (o object) chatRows(data []byte) ([]Message, error) {
 	return b.build(parts)
 }
 
+func (o object) checkAllIsRead() error {
+	for _, key := range unreadKeys {
+		if value := jsonText(o[key]); value != "" && value != "[]" {
+			return errorIn(o[key], fmt.Errorf("%q cannot be imported", key))
+		}
+	}
+	return nil
+}
+
+// addExtras fills in what the message lacks from an object with more of its keys.
+func (m *chatMessage) addExtras(data json.RawMessage) error {
+	if absent(data) {
+		return nil
+	}
+	var keys object
+	var extras chatMessage
+	if err := cmp.Or(decodeJSON(data, &keys), decodeJSON(data, &extras)); err != nil {
+		return err
+	}
+	if len(m.ToolCalls) == 0 && m.FunctionCall == nil {
+		m.ToolCalls, m.FunctionCall = extras.ToolCalls, extras.FunctionCall
+	}
+	m.Name, m.ToolCallID = cmp.Or(m.Name, extras.Name), cmp.Or(m.ToolCallID, extras.ToolCallID)
+	m.Refusal, m.ReasoningContent = cmp.Or(m.Refusal, extras.Refusal), cmp.Or(m.reasoning(), extras.reasoning())
+	return keys.checkAllIsRead()
+}
+
+func (m chatMessage) reasoning() string { return cmp.Or(m.ReasoningContent, m.Reasoning, m.Thinking) }
+
 // allParts returns all that the message says, each thing once, in the order in which it happened.
 func (m chatMessage) allParts() ([]chatPart, error) {
 	listed, err := decodeParts(m.Parts)
@@ -83,7 +113,7 @@ func (m chatMessage) allParts() ([]chatPart, error) {
 		return !slices.ContainsFunc(listed, func(p chatPart) bool { return p.Type == kind })
 	}
 	var parts []chatPart
-	if reasoning := cmp.Or(m.ReasoningContent, m.Reasoning, m.Thinking); reasoning != "" && lacks("reasoning") {
+	if reasoning := m.reasoning(); reasoning != "" && lacks("reasoning") {
 		parts = append(parts, chatPart{Type: "reasoning", Text: reasoning})
 	}
 	if lacks("tool-invocation") {
@@ -141,6 +171,7 @@ type chatStep struct {
 	texts, reasoning []string
 	files            []Attachment
 	calls            []ToolCall
+	citations        []Citation
 	results          []Message
 }
 
@@ -166,6 +197,8 @@ func (b *rowBuilder) add(p chatPart) error {
 		b.addText(&b.step.texts, p.Text+p.Refusal)
 	case p.Type == "reasoning" && b.role == "assistant":
 		b.addText(&b.step.reasoning, cmp.Or(p.Text, p.Reasoning))
+	case p.citation() != Citation{} && b.role == "assistant":
+		b.step.citations = append(b.step.citations, p.citation())
 	case p.isFile():
 		return b.addFile(p)
 	case p.isToolUse():
@@ -224,7 +257,7 @@ func (b *rowBuilder) addToolUse(p chatPart) error {
 }
 
 func (b *rowBuilder) endStep() {
-	if s := b.step; len(s.texts)+len(s.reasoning)+len(s.files)+len(s.calls) > 0 {
+	if s := b.step; len(s.texts)+len(s.reasoning)+len(s.files)+len(s.calls)+len(s.citations) > 0 {
 		b.rows = append(b.rows, b.row())
 	}
 	b.rows = append(b.rows, b.step.results...)
@@ -237,7 +270,7 @@ func (b *rowBuilder) row() Message {
 	case "user":
 		return NewUser(text, b.step.files...)
 	case "assistant":
-		return Assistant{Content: text, Reasoning: strings.Join(b.step.reasoning, "\n"), ToolCalls: b.step.calls}
+		return Assistant{Content: text, Reasoning: strings.Join(b.step.reasoning, "\n"), ToolCalls: b.step.calls, Citations: b.step.citations}
 	case "tool", "function":
 		return Tool{CallID: b.answers, Summary: text, Attachments: b.step.files}
 	}

@@ -130,8 +130,27 @@ func TestTheSystemPromptBesideARequestsMessagesIsKept(t *testing.T) {
 	}
 }
 
+func TestWhatLangChainKeepsInAdditionalKwargsIsKept(t *testing.T) {
+	const calls = `"tool_calls":[{"id":"1","type":"function","function":{"name":"pay","arguments":"{}"}}]`
+	want := messages.Assistant{Reasoning: "hm", ToolCalls: []messages.ToolCall{{ID: "1", Name: "pay", Arguments: "{}"}}}
+	for _, own := range []string{`"tool_calls":[]`, calls} {
+		wantRows(t, `{"role":"assistant","content":"",`+own+`,"additional_kwargs":{"reasoning_content":"hm","refusal":null,`+calls+`}}`, want)
+	}
+	wantRows(t, `{"role":"tool","content":"paid","additional_kwargs":{"tool_call_id":"1"}}`, messages.Tool{CallID: "1", Summary: "paid"})
+}
+
+func TestTheAISDKsSourcesBecomeCitations(t *testing.T) {
+	const page = `"url":"https://example.com","title":"Tea"`
+	for _, source := range []string{`{"type":"source-url","sourceId":"1",` + page + `}`, `{"type":"source","source":{"id":"1",` + page + `}}`} {
+		wantRows(t, `{"role":"assistant","parts":[`+source+`,{"type":"text","text":"Green."}]}`,
+			messages.Assistant{Content: "Green.", Citations: []messages.Citation{{URL: "https://example.com", Title: "Tea"}}})
+	}
+}
+
 func TestWhatAnImportWouldLoseIsRefused(t *testing.T) {
 	for keys, want := range map[string]string{
+		`"assistant","additional_kwargs":{"audio":{"id":"1"}}`:                  `"audio" cannot be imported`,
+		`"assistant","invalid_tool_calls":[{"name":"f"}]`:                       `"invalid_tool_calls" cannot be imported`,
 		`"user","parts":[{"type":"text","content":"hi"}]`:                       `needs "text"`,
 		`"assistant","toolCalls":[{"id":"1"}]`:                                  `"toolCalls" cannot be imported`,
 		`"user","content":"see","attachments":[{"file_id":"1"}]`:                `"attachments" cannot be imported`,

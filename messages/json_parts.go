@@ -50,6 +50,19 @@ func (p chatPart) isForDisplay() bool {
 	return slices.Contains(kinds, p.Type) || strings.HasPrefix(p.Type, "data-")
 }
 
+// citation returns the source that the part names, if it is of that kind.
+func (p chatPart) citation() Citation {
+	if !strings.HasPrefix(p.Type, "source") {
+		return Citation{}
+	}
+	var keys struct {
+		Citation
+		Source Citation `json:"source"` // version 4's
+	}
+	_ = json.Unmarshal(p.source, &keys) // what has another shape names no source
+	return cmp.Or(keys.Source, keys.Citation)
+}
+
 // fileFields are the keys that describe a file.
 type fileFields struct {
 	// OpenAI's.
