@@ -199,6 +199,30 @@ func TestAHandoffKeepsTheHistoryAndATenantsInstructionsThroughACrash(t *testing.
 	})
 }
 
+func TestAHandoffFollowsRewindsAndForks(t *testing.T) {
+	t.Parallel()
+	front := actors.Agent{Name: "front", Tools: []actors.Tool{actors.Handoff{Name: "to_back", Agent: "back"}.Tool()}}
+	node := actortest.Start(t, front, doortest.Sequence(use("to_back", "{}"), say("hello")),
+		withAgents(front, actors.Agent{Name: "back", System: "Back."}, actors.Agent{Name: "other", System: "Other."}))
+	s := node.Session("s")
+	s.Do(messages.Configure{System: new("Mine.")})
+	s.Ask("go")
+	rows := s.Transcript()
+	before, after := rows[0].Head().ID, rows[len(rows)-1].Head().ID
+	promptAfter := func(id string, commands ...messages.Command) string {
+		for _, command := range commands {
+			node.Session(id).Do(command)
+		}
+		node.Session(id).Ask("and now?")
+		return lastRequest(node).System
+	}
+	equal(t, "a fork from before it", promptAfter("early", messages.Fork{From: "s", At: before}), "Mine.")
+	equal(t, "a rewind in a fork", promptAfter("late", messages.Fork{From: "s"}, messages.Select{Row: before}), "Mine.")
+	equal(t, "a rewind", promptAfter("s", messages.Select{Row: before}), "Mine.")
+	equal(t, "its branch again", promptAfter("s", messages.Select{Row: after}), "Back.")
+	equal(t, "the host's later choice", promptAfter("s", messages.Configure{Agent: new("other")}, messages.Select{}), "Other.")
+}
+
 func TestSubscribersSeeProgressAndTheModelDoesNot(t *testing.T) {
 	t.Parallel()
 	seen := newGate()

@@ -29,6 +29,6 @@ func (m *Machine) handOff(ordinal int, to string) {
 		m.refuseCall(ordinal, "Not handed off: "+refusal.Message)
 		return
 	}
-	m.addResult(ordinal, messages.Tool{Summary: fmt.Sprintf("The conversation is handed over. You are now the agent %q: go on from here.", to)})
-	m.ledger.Configure(choice, false)
+	result := messages.Tool{Summary: fmt.Sprintf("The conversation is handed over. You are now the agent %q: go on from here.", to)}
+	m.ledger.HandOff(ordinal, result, choice)
 }
