@@ -37,8 +37,8 @@ type Agent struct {
 	// For a subagent or a deferred tool, run only starts the work, and does not wait for its result.
 	AroundTool func(ctx context.Context, call messages.ToolCall, run func(context.Context) error) error
 
-	// GuardInput sees each message, the names of its files and those that are text, and any other
-	// text that a command brings. A command that it blocks fails, and nothing of it is stored.
+	// GuardInput sees each message, the names of its files and those that are text, a title, declared tools,
+	// and any other text that a command brings for a row. A command that it blocks fails, and nothing of it is stored.
 	GuardInput Guard
 	// GuardResult sees each result whole, with its error, its files and its reports of progress.
 	// Those of subagents and from outside are among them. The model is told of one that it blocks.

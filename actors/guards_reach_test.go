@@ -110,3 +110,21 @@ func TestAnOutputThatIsTooLongToGuardIsAnError(t *testing.T) {
 	node.Session("s").Ask("go")
 	equal(t, "the result", lastRequest(node).Last().Text, "the start\ntoo_large: the output is over the limit of 33554432 bytes that can be guarded")
 }
+
+func TestATitleAndDeclaredToolsPassTheGuardOnInput(t *testing.T) {
+	t.Parallel()
+	node := actortest.Start(t, actors.Agent{GuardInput: func(ctx context.Context, text string) (string, error) {
+		equal(t, "the guard's tenant", actors.InvocationOf(ctx).Label("tenant"), "a")
+		return redacting(ctx, text)
+	}}, ok)
+	s := node.Session("s")
+	title, schema := "card "+secret, `{"type":"object","description":"`+secret+`"}`
+	s.Do(messages.Configure{
+		Title: &title, Labels: map[string]string{"tenant": "a"},
+		Tools: []messages.ToolSpec{{Name: "pay", Description: "Pay with " + secret, Schema: json.RawMessage(schema)}, {Name: "plain"}},
+	})
+	keptOut(t, node, s)
+	contains(t, "the request", string(lastRequest(node).Body), "Pay with [card]")
+	equal(t, "the title", s.Status().Title, "card [card]")
+	equal(t, "the caller's title", title, "card "+secret)
+}

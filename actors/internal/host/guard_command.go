@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"reflect"
 	"slices"
 
@@ -55,6 +56,13 @@ func (g *commandGuards) apply(command *ledger.Command) error {
 	case messages.FoldRows:
 		g.check(g.input, &body.Summary)
 		command.Body = body
+	case messages.Configure:
+		if body.Title != nil {
+			body.Title = new(*body.Title)
+			g.check(g.input, body.Title)
+		}
+		body.Tools = g.checkTools(body.Tools)
+		command.Body = body
 	case messages.Decide:
 		g.check(g.input, &body.Reason)
 		g.check(g.input, &body.Arguments)
@@ -91,6 +99,19 @@ func (g *commandGuards) checkResult(text *string) (isBlocked bool) {
 	}
 	*text, g.blocked = blobs.Withheld(g.blocked).Summary, nil
 	return true
+}
+
+// checkTools sees all that a model would read of the tools that a client declares.
+func (g *commandGuards) checkTools(tools []messages.ToolSpec) []messages.ToolSpec {
+	tools = slices.Clone(tools)
+	for i := range tools {
+		schema := string(tools[i].Schema)
+		g.check(g.input, &tools[i].Name)
+		g.check(g.input, &tools[i].Description)
+		g.check(g.input, &schema)
+		tools[i].Schema = json.RawMessage(schema)
+	}
+	return tools
 }
 
 // checkFiles sees what a command itself says of its files. Their content was guarded when they were attached.

@@ -58,7 +58,7 @@ var CommandKinds = []CommandKind{
 	commandKind("cancel", Handler.Cancel, NeedsSession),
 	commandKind("decide", Handler.Decide, NeedsSession|Guarded),
 	commandKind("resolve", Handler.Resolve, NeedsSession|Guarded),
-	commandKind("configure", Handler.Configure, Drives),
+	commandKind("configure", Handler.Configure, Drives|Guarded),
 	commandKind("set_state", Handler.SetState, Drives),
 	commandKind("compact", Handler.CompactNow, NeedsSession|Drives),
 	commandKind("fold", Handler.FoldRows, NeedsSession|NeedsIdle|Drives|Guarded),

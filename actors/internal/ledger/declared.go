@@ -15,18 +15,23 @@ type declared struct {
 
 // Declare replaces the session's own tools, unless it has these.
 func (l *Ledger) Declare(tools []messages.ToolSpec) {
-	present := l.state.Declared
-	if len(tools) == 0 {
-		if present != 0 {
-			l.mark(arena.Kind{Type: arena.Declared})
-		}
-		return
-	}
-	encoded, err := messages.AppendCBOR(nil, declared{tools})
-	l.Check(err)
-	if present == 0 || !bytes.Equal(encoded, l.Log().Content(present)) {
+	switch {
+	case l.HasDeclared(tools):
+	case len(tools) == 0:
+		l.mark(arena.Kind{Type: arena.Declared})
+	default:
 		put(l, arena.Kind{Type: arena.Declared, Ordinal: uint16(len(tools))}, declared{tools})
 	}
+}
+
+// HasDeclared reports whether the session's own tools are exactly these.
+func (l *Ledger) HasDeclared(tools []messages.ToolSpec) bool {
+	present := l.state.Declared
+	if present == 0 {
+		return len(tools) == 0
+	}
+	encoded, err := messages.AppendCBOR(nil, declared{tools})
+	return err == nil && bytes.Equal(encoded, l.Log().Content(present))
 }
 
 // DeclaredAt returns the tools of a Declared entry, which may be zero.

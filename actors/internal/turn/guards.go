@@ -13,7 +13,7 @@ var errUnguarded = messages.ErrBlocked.Errorf("the command has not been guarded"
 
 // checkGuarded refuses a command that the guards of its agent have yet to see.
 func (m *Machine) checkGuarded(kind *ledger.CommandKind, c ledger.Command) *messages.Error {
-	if !m.catalog.HasGuards || !kind.Has(ledger.Guarded) {
+	if !m.catalog.HasGuards || !kind.Has(ledger.Guarded) || m.onlyChooses(c) {
 		return nil
 	}
 	agent, missing := m.guardingAgent(c)
@@ -26,6 +26,13 @@ func (m *Machine) checkGuarded(kind *ledger.CommandKind, c ledger.Command) *mess
 		return errUnguarded
 	}
 	return nil
+}
+
+// onlyChooses reports whether a command is a Configure without new text of a user's. That needs
+// no guard, and so no agent. A client may declare the same tools with every message.
+func (m *Machine) onlyChooses(c ledger.Command) bool {
+	change, ok := c.Body.(messages.Configure)
+	return ok && textOr(change.Title, "") == "" && (len(change.Tools) == 0 || m.ledger.HasDeclared(change.Tools))
 }
 
 // guardingAgent returns the agent that will read what a command brings.
@@ -44,6 +51,8 @@ func (m *Machine) guardingAgent(c ledger.Command) (*Agent, *messages.Error) {
 		}
 	case ledger.Delegate:
 		name = body.Choice.Agent
+	case messages.Configure:
+		name = textOr(body.Agent, name)
 	}
 	return m.catalog.Agent(name)
 }
@@ -55,6 +64,8 @@ func (m *Machine) sendBack(c *Command) Answer {
 	switch body := c.Body.(type) {
 	case ledger.Delegate:
 		unguarded.Subject.Labels = body.Labels // the session is yet to be given them
+	case messages.Configure:
+		unguarded.Subject.Labels = merged(m.state.Description.Labels, body.Labels)
 	case ledger.Report:
 		if child := m.state.Child(body.Result.Session); child != nil {
 			unguarded.Call.Name = child.Tool
