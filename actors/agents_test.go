@@ -108,6 +108,9 @@ func TestASessionIsHeldWhileItsAgentIsGone(t *testing.T) {
 	node.Restart(withAgents(actors.Agent{Name: "new"}))
 	contains(t, "the event", s.Expect(messages.EventHeld).Error.Message, `no agent "old"`)
 	contains(t, "the status", s.Status().Held.Message, `no agent "old"`)
+	page, err := node.Actors().Find(t.Context(), actors.Query{State: actors.Held})
+	check(t, err)
+	equal(t, "the sessions that are listed as held", len(page.Sessions), 1)
 	s.Do(messages.Configure{Agent: new("new")})
 	answered(t, s.Wait(messages.Receipt{ID: "m"}), "re: hi")
 }

@@ -78,7 +78,7 @@ func (q Query) filter() (persistence.Filter, error) {
 	if q.RecentFirst {
 		filter.Order = persistence.ByRecency
 	}
-	states := []State{Idle, Running, AwaitingApproval, AwaitingResult}
+	states := []State{Idle, Running, Held, AwaitingApproval, AwaitingResult}
 	switch {
 	case q.State != "" && !slices.Contains(states, q.State):
 		return filter, messages.ErrInvalid.Errorf("the state %.40q is not one of %v", q.State, states)

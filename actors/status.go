@@ -18,6 +18,8 @@ type State string
 const (
 	Idle    State = "idle"
 	Running State = "running"
+	// Held says that the session has work that it cannot go on with. [Status].Held says why.
+	Held State = "held"
 	// AwaitingApproval and AwaitingResult say that nothing of the session's own is
 	// running, and that a call of its own or of a subagent waits. An approval comes first.
 	AwaitingApproval State = "awaiting_approval"

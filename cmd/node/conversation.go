@@ -213,7 +213,7 @@ func (c *conversation) follow(ctx, interrupt context.Context, command string) (m
 // checkNotHeld returns why the session cannot go on with this process's flags, if it cannot.
 func (c *conversation) checkNotHeld(ctx context.Context) error {
 	status, err := c.session.Status(ctx)
-	if err == nil && status.State == actors.Running && status.Held != nil {
+	if err == nil && status.State == actors.Held {
 		return status.Held
 	}
 	return err

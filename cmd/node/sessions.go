@@ -11,7 +11,7 @@ import (
 )
 
 type sessionsCommand struct {
-	State  string   `enum:"idle,running,awaiting_approval,awaiting_result," default:"" placeholder:"STATE" help:"Only those that are idle, running, awaiting_approval or awaiting_result."`
+	State  string   `enum:"idle,running,held,awaiting_approval,awaiting_result," default:"" placeholder:"STATE" help:"Only those that are idle, running, held, awaiting_approval or awaiting_result."`
 	Label  []string `sep:"none" placeholder:"KEY:VALUE" help:"Only those with this label. Repeatable."`
 	Parent string   `placeholder:"ID" help:"Only the subagents of this session."`
 	ForkOf string   `placeholder:"ID" help:"Only the forks of this session."`

@@ -22,7 +22,7 @@ export function when(text) {
 
 const states = {
   idle: ["idle", "plain"], running: ["running", "busy"], awaiting_approval: ["needs approval", "warn"],
-  awaiting_result: ["awaits a result", "warn"], unreadable: ["unreadable", "bad"],
+  awaiting_result: ["awaits a result", "warn"], held: ["held", "warn"], unreadable: ["unreadable", "bad"],
 };
 
 // describeState returns a session's state in words, and how it looks.

@@ -90,7 +90,7 @@ export class View {
     const { status, trouble, isDeleted, isLoaded } = this.session;
     if (trouble || status.error) return ["offline", "bad"];
     if (isDeleted) return ["deleted", "bad"];
-    if (status.value) return status.value.held ? ["held", "warn"] : describeState(status.value.state);
+    if (status.value) return describeState(status.value.state);
     if (!isLoaded) return ["loading", "plain"];
     return this.draft.isNew ? ["new", "plain"] : ["not found", "warn"];
   }

@@ -14,6 +14,7 @@ import (
 const (
 	PhaseIdle             = "idle"
 	PhaseRunning          = "running"
+	PhaseHeld             = "held"
 	PhaseAwaitingApproval = "awaiting_approval"
 	PhaseAwaitingResult   = "awaiting_result"
 )
@@ -21,6 +22,9 @@ const (
 // Phase says what the session is doing. It waits for someone, if nothing of its own runs and a call of its tree does.
 func (s *State) Phase() string {
 	if !s.Idle() && !s.turnNeedsAnswer() {
+		if s.Hold != nil {
+			return PhaseHeld
+		}
 		return PhaseRunning
 	}
 	waits := s.Waits()
