@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -52,6 +53,9 @@ func (*chatCommand) Run(ctx context.Context, a *app) error {
 		case errors.Is(err, errInterrupted):
 			interrupt, err = a.nextInterrupt(), nil
 			c.view.note(dim, "No turn is running. Ctrl-D or /quit leaves.")
+		case errors.Is(err, errLineCut):
+			c.view.note(red, "%v", err)
+			err = nil
 		case err != nil || command == "":
 		case command == "/help":
 			c.view.note(dim, "Ctrl-C cancels a turn. /compact summarises the older context. Ctrl-D or /quit leaves.")
@@ -118,7 +122,13 @@ func (a *app) nextInterrupt() context.Context {
 	return ctx
 }
 
-var errNoMoreInput = errors.New("the input has ended")
+// maxTerminalLine is where Linux cuts a line that is typed or pasted, without a sign.
+const maxTerminalLine = 4095
+
+var (
+	errNoMoreInput = errors.New("the input has ended")
+	errLineCut     = fmt.Errorf("not sent, as the terminal cuts a line at %d bytes: break it up, or pipe it to `quire run -`", maxTerminalLine)
+)
 
 // keyboard reads lines on a goroutine of its own, so that a wait for one can be given up.
 type keyboard struct {
@@ -164,18 +174,25 @@ func (k *keyboard) read(ctx, interrupt context.Context) (string, error) {
 				lines = append(lines, line)
 			}
 			if !ok || !k.terminal {
-				return strings.Join(lines, "\n"), nil
+				return k.join(lines)
 			}
 			pasted = time.After(pasteGap)
 		case <-pasted:
-			return strings.Join(lines, "\n"), nil
+			return k.join(lines)
 		case <-interrupt.Done():
 			return "", errInterrupted
 		case <-ctx.Done():
 			if lines != nil { // a timer must not lose what was typed
-				return strings.Join(lines, "\n"), nil
+				return k.join(lines)
 			}
 			return "", ctx.Err()
 		}
 	}
+}
+
+func (k *keyboard) join(lines []string) (string, error) {
+	if k.terminal && slices.ContainsFunc(lines, func(line string) bool { return len(line) == maxTerminalLine }) {
+		return "", errLineCut
+	}
+	return strings.Join(lines, "\n"), nil
 }

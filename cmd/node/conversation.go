@@ -289,6 +289,10 @@ func (c *conversation) askApproval(ctx, interrupt context.Context, call messages
 	for {
 		c.app.stderr.printf(bold, "Allow? [y]es, [n]o [REASON], [e]dit JSON: ")
 		line, err := c.keyboard.read(ctx, interrupt)
+		if errors.Is(err, errLineCut) {
+			c.view.note(red, "%v", err)
+			continue
+		}
 		if err != nil {
 			c.app.stderr.printf(plain, "\n")
 			return messages.Decide{}, err

@@ -100,6 +100,19 @@ func TestChatOnATerminal(t *testing.T) {
 	}
 }
 
+func TestALineThatTheTerminalHasCutIsNotSent(t *testing.T) {
+	sh := newShell(t)
+	sh.provider(obedient)
+	p := sh.onTerminal("chat", "--session", "s")
+	p.awaitStdout("\n> ")
+	p.send(strings.Repeat("a", 5000) + "\n")
+	p.awaitStdout("not sent")
+	p.send("short\n")
+	p.awaitStdout("heard: short")
+	p.wait()
+	sh.holds("s", "short", "heard: short")
+}
+
 func TestRunAsksForApprovalOnATerminal(t *testing.T) {
 	sh := newShell(t)
 	sh.provider(obedient)
