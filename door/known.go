@@ -39,6 +39,9 @@ func (m *Model) prices(d dialect, known catalog.Model) Prices {
 }
 
 func (m *Model) listPrices(d dialect, known catalog.Model) Prices {
+	if d.providerTools.chargesForCode && slices.Contains(m.ProviderTools, CodeExecution) {
+		return Prices{} // a part of the cost is unknown, and must not be taken for zero
+	}
 	list := known.Prices
 	p := Prices{Input: list.Input, Output: list.Output, CacheRead: list.CacheRead, CacheWrite: list.CacheWrite, Free: list.Free}
 	if list.Input > 0 && slices.Contains(m.ProviderTools, WebSearch) {

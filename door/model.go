@@ -72,7 +72,8 @@ type Model struct {
 	// Extra is merged into the body of each request. Objects merge, null removes
 	// a field, and any other value replaces ours.
 	Extra map[string]json.RawMessage
-	// Prices default to the vendor's list prices in US dollars, if Quire knows the model.
+	// Prices default to the vendor's list prices in US dollars, if Quire knows the model
+	// and it runs no [CodeExecution] that the provider charges for.
 	Prices Prices
 
 	// MaxAttempts bounds the HTTP requests of one call. The default is 4. One that

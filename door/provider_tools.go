@@ -27,6 +27,8 @@ type providerTools struct {
 	searchPrice float64
 	// oneCharge says that all the searches of a reply are charged as one.
 	oneCharge bool
+	// chargesForCode says that code is charged by its time or its container, which no reply reports.
+	chargesForCode bool
 	// takeNames says that none of our tools may have the name of one of these.
 	takeNames bool
 	// alone says that they cannot be offered beside ours.
@@ -39,12 +41,12 @@ type providerTools struct {
 
 var (
 	// These versions work with every Claude from 4 on, and call no other tool.
-	anthropicTools = providerTools{searchPrice: 10, takeNames: true, declarations: map[ProviderTool]string{
+	anthropicTools = providerTools{searchPrice: 10, chargesForCode: true, takeNames: true, declarations: map[ProviderTool]string{
 		WebSearch:     `{"type":"web_search_20250305","name":"web_search"}`,
 		WebFetch:      `{"type":"web_fetch_20250910","name":"web_fetch","citations":{"enabled":true},"max_content_tokens":100000}`,
 		CodeExecution: `{"type":"code_execution_20250825","name":"code_execution"}`,
 	}}
-	responsesTools = providerTools{searchPrice: 10, declarations: map[ProviderTool]string{
+	responsesTools = providerTools{searchPrice: 10, chargesForCode: true, declarations: map[ProviderTool]string{
 		WebSearch:     `{"type":"web_search"}`,
 		CodeExecution: `{"type":"code_interpreter","container":{"type":"auto"}}`,
 	}}

@@ -247,6 +247,20 @@ func TestSearchesAreChargedAtTheListPrice(t *testing.T) {
 	}
 }
 
+func TestCodeThatIsChargedByTimeLeavesTheCostUnknown(t *testing.T) {
+	for _, c := range []struct {
+		provider door.Provider
+		name     string
+		isKnown  bool
+	}{{door.Anthropic, "claude-haiku-4-5", false}, {door.OpenAIResponses, "gpt-5", false}, {door.Gemini, "gemini-3-flash-preview", true}} {
+		reply := doortest.Reply{Runs: []doortest.Run{program}, Text: "ok", Usage: doortest.Usage{Input: 1, Output: 1}}
+		a, _ := serve(t, door.Model{Provider: c.provider, Name: c.name, ProviderTools: []door.ProviderTool{door.CodeExecution}}, doortest.Sequence(reply))
+		if cost := complete(t, a, hello(a)).Usage.Cost; (cost > 0) != c.isKnown {
+			t.Errorf("%s: the cost is %v", c.name, cost)
+		}
+	}
+}
+
 func TestOddShapesOfProviderWork(t *testing.T) {
 	const end = `{"type":"message_stop"}`
 	t.Run("a fetched page is cited by its title", func(t *testing.T) {
