@@ -84,8 +84,8 @@ func (q Query) filter() (persistence.Filter, error) {
 		return filter, messages.ErrInvalid.Errorf("the state %.40q is not one of %v", q.State, states)
 	case q.Limit < 0 || q.Limit > persistence.MaxPage:
 		return filter, messages.ErrInvalid.Errorf("the limit %d is not from 1 to %d", q.Limit, persistence.MaxPage)
-	case len(q.Labels) > persistence.MaxLabels:
-		return filter, messages.ErrInvalid.Errorf("%d labels are over the limit of %d", len(q.Labels), persistence.MaxLabels)
+	case len(q.Labels) > messages.MaxLabels:
+		return filter, messages.ErrInvalid.Errorf("%d labels are over the limit of %d", len(q.Labels), messages.MaxLabels)
 	}
 	ids := []string{q.Parent, q.ForkOf}
 	if !q.RecentFirst {

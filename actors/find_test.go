@@ -67,16 +67,16 @@ func TestTheTranscriptIsReadInPages(t *testing.T) {
 	s := node.Session("s")
 	s.Ask("one")
 	s.Ask("two")
-	page := func(rows actors.Rows) (all []messages.Message) {
+	page := func(rows actors.TranscriptQuery) (all []messages.Message) {
 		for row, err := range node.Actors().Session("s").TranscriptPage(t.Context(), rows) {
 			check(t, err)
 			all = append(all, row)
 		}
 		return all
 	}
-	newest := page(actors.Rows{NewestFirst: true, Limit: 3})
+	newest := page(actors.TranscriptQuery{NewestFirst: true, Limit: 3})
 	equal(t, "the newest", texts(newest), "re: two | two | re: one")
 	s.Ask("three")
-	equal(t, "those before", texts(page(actors.Rows{NewestFirst: true, Limit: 3, After: newest[2].Head().ID})), "one")
-	equal(t, "those since", texts(page(actors.Rows{After: newest[0].Head().ID})), "three | re: three")
+	equal(t, "those before", texts(page(actors.TranscriptQuery{NewestFirst: true, Limit: 3, After: newest[2].Head().ID})), "one")
+	equal(t, "those since", texts(page(actors.TranscriptQuery{After: newest[0].Head().ID})), "three | re: three")
 }

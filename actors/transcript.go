@@ -35,8 +35,8 @@ func (s *Session) Transcript(ctx context.Context) iter.Seq2[messages.Message, er
 	return s.rows(ctx, func(b fold.Branch) ([]arena.ID, error) { return b.Rows(), nil })
 }
 
-// Rows selects a part of a transcript.
-type Rows struct {
+// TranscriptQuery selects a part of a transcript.
+type TranscriptQuery struct {
 	NewestFirst bool
 	// After is the id of the last row of the page before. Rows that are added meanwhile do not shift a page.
 	After string
@@ -45,11 +45,11 @@ type Rows struct {
 }
 
 // TranscriptPage yields a part of the [Session.Transcript]. A page that is shorter than its limit is the last.
-func (s *Session) TranscriptPage(ctx context.Context, page Rows) iter.Seq2[messages.Message, error] {
+func (s *Session) TranscriptPage(ctx context.Context, page TranscriptQuery) iter.Seq2[messages.Message, error] {
 	return s.rows(ctx, page.of)
 }
 
-func (page Rows) of(branch fold.Branch) ([]arena.ID, error) {
+func (page TranscriptQuery) of(branch fold.Branch) ([]arena.ID, error) {
 	if page.Limit < 0 {
 		return nil, messages.ErrInvalid.Errorf("the limit %d is negative", page.Limit)
 	}

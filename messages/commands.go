@@ -5,9 +5,6 @@ import (
 	"time"
 )
 
-// MaxTextSize is the limit, in bytes, on each text that a command carries.
-const MaxTextSize = 8 << 20
-
 // Command is something that a session is asked to do, always passed as a value.
 //
 // Every command has an ID of at most 200 bytes. A session does each ID once,
@@ -125,9 +122,6 @@ type ToolSpec struct {
 	// Schema is the JSON Schema of the arguments. If it is empty, they are any object.
 	Schema json.RawMessage `cbor:"3,keyasint,omitempty" json:"inputSchema,omitempty"`
 }
-
-// MaxStateSize is the limit on a session's state, in bytes of JSON.
-const MaxStateSize = 256 << 10
 
 // SetState replaces the state of the selected branch. While a running tool has changed the state, it waits for that tool's result.
 type SetState struct {

@@ -13,9 +13,6 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxImportSize is the limit, in bytes, on what [ReadRows] reads.
-const MaxImportSize = 256 << 20
-
 // ReadRows reads a history for an [Import]: our rows, OpenAI chat messages or the
 // AI SDK's messages, as JSON Lines, as an array, or under the "messages" key of a
 // request body. The text is UTF-8, or UTF-16 with a byte-order mark. A bad row is

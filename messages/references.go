@@ -87,16 +87,18 @@ type Provenance struct {
 
 // Omission is something that was left out of a request to the model.
 type Omission struct {
-	// Kind is [OmittedAttachment] or [OmittedTool].
-	Kind string `cbor:"1,keyasint,omitempty" json:"kind"`
+	Kind OmissionKind `cbor:"1,keyasint,omitempty" json:"kind"`
 	// Name is the file's or the tool's, and ID that of an attachment.
 	Name   string `cbor:"2,keyasint,omitempty" json:"name"`
 	ID     string `cbor:"3,keyasint,omitempty" json:"id,omitempty"`
 	Reason string `cbor:"4,keyasint,omitempty" json:"reason"`
 }
 
+// OmissionKind says what an [Omission] is of.
+type OmissionKind string
+
 // The kinds of [Omission]. The model is told that an attachment is not shown. It is told nothing of a tool.
 const (
-	OmittedAttachment = "attachment"
-	OmittedTool       = "tool"
+	OmittedAttachment OmissionKind = "attachment"
+	OmittedTool       OmissionKind = "tool"
 )

@@ -51,13 +51,12 @@ func IndexOf(store Store) Index {
 	}
 }
 
-// Limits on a summary, which a node keeps to.
+// Limits that a node keeps to, so an index need not take more. Package
+// messages has those on a title and labels, such as [messages.MaxLabels].
 const (
-	MaxTitleSize  = 1024
-	MaxLabels     = 32
-	MaxLabelKey   = 64
-	MaxLabelValue = 256
-	MaxAncestors  = 64
+	// MaxAncestors is the most Ancestors that a [Summary] has.
+	MaxAncestors = 64
+	// MaxStatusSize is the limit, in bytes, on the status that [Index].Summarise is given.
 	MaxStatusSize = 1 << 20
 )
 

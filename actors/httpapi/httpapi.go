@@ -49,10 +49,10 @@ type Config struct {
 	// Logger gets the failures that are the server's own. Nil discards.
 	Logger *slog.Logger
 
-	// SharesStreams is for the handler of a front end, such as aisdk. It is a handler that [New]
+	// ShareStreamsWith is for the handler of a front end, such as aisdk. It is a handler that [New]
 	// returned, unwrapped. The streams of both then count together, in Limits.Streams,
 	// and its metrics have the front end's streams and requests.
-	SharesStreams http.Handler
+	ShareStreamsWith http.Handler
 }
 
 // Limits bound what callers can make a handler hold. A zero field takes its

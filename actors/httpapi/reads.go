@@ -44,7 +44,7 @@ func tree(session *actors.Session, ctx context.Context) (treeBody, error) {
 }
 
 func (x *exchange) transcript() (err error) {
-	page := actors.Rows{After: x.query.Get("after")}
+	page := actors.TranscriptQuery{After: x.query.Get("after")}
 	if page.NewestFirst, err = x.isRecentFirst("oldest"); err != nil {
 		return err
 	}

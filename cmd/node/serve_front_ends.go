@@ -39,7 +39,7 @@ func (c *serveCommand) handler(node *actors.Node, config httpapi.Config) (http.H
 	if err != nil {
 		return nil, err
 	}
-	config.SharesStreams = handler
+	config.ShareStreamsWith = handler
 	forAgents, err := a2a.New(node, config, c.A2A.card())
 	if err != nil {
 		return nil, err

@@ -132,9 +132,9 @@ func (s *suite) describeError(session string) error {
 
 func indexHoldsTheLargestSummary(s *suite) {
 	id := strings.Repeat("L", persistence.MaxIDSize)
-	summary := persistence.Summary{Title: strings.Repeat("t", persistence.MaxTitleSize), Labels: map[string]string{}, Parent: id, ForkOf: id}
-	for i := range persistence.MaxLabels {
-		summary.Labels[fmt.Sprintf("%0*d", persistence.MaxLabelKey, i)] = strings.Repeat("v", persistence.MaxLabelValue)
+	summary := persistence.Summary{Title: strings.Repeat("t", messages.MaxTitleSize), Labels: map[string]string{}, Parent: id, ForkOf: id}
+	for i := range messages.MaxLabels {
+		summary.Labels[fmt.Sprintf("%0*d", messages.MaxLabelKeySize, i)] = strings.Repeat("v", messages.MaxLabelValueSize)
 	}
 	for i := range persistence.MaxAncestors {
 		summary.Ancestors = append(summary.Ancestors, fmt.Sprintf("%0256d", i))

@@ -117,7 +117,7 @@ func TestHandlersShareTheLimitOnStreams(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		config.SharesStreams = api
+		config.ShareStreamsWith = api
 		s.serve(config)
 		s.stall("1")
 		s.serve(config)

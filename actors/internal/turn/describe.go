@@ -10,14 +10,6 @@ import (
 	"github.com/quire/quire/messages"
 )
 
-// The limits on a title and labels, which are those of an index.
-const (
-	maxTitle      = 1024
-	maxLabels     = 32
-	maxLabelKey   = 64
-	maxLabelValue = 256
-)
-
 // merged returns labels with changes, of which one with an empty value is a removal.
 func merged(labels, changes map[string]string) map[string]string {
 	if len(changes) == 0 {
@@ -34,17 +26,18 @@ func merged(labels, changes map[string]string) map[string]string {
 
 func checkDescription(d ledger.Description) *messages.Error {
 	switch {
-	case len(d.Title) > maxTitle:
-		return messages.ErrTooLarge.Errorf("the title has %d bytes, over the limit of %d", len(d.Title), maxTitle)
+	case len(d.Title) > messages.MaxTitleSize:
+		return messages.ErrTooLarge.Errorf("the title has %d bytes, over the limit of %d", len(d.Title), messages.MaxTitleSize)
 	case strings.ContainsRune(d.Title, 0):
 		return messages.ErrInvalid.Errorf("the title holds a NUL character")
-	case len(d.Labels) > maxLabels:
-		return messages.ErrTooLarge.Errorf("%d labels are over the limit of %d", len(d.Labels), maxLabels)
+	case len(d.Labels) > messages.MaxLabels:
+		return messages.ErrTooLarge.Errorf("%d labels are over the limit of %d", len(d.Labels), messages.MaxLabels)
 	}
 	for _, key := range slices.Sorted(maps.Keys(d.Labels)) {
 		switch value := d.Labels[key]; {
-		case len(key) > maxLabelKey || len(value) > maxLabelValue:
-			return messages.ErrTooLarge.Errorf("the label %.70q is over the limits of %d bytes for a key and %d for a value", key, maxLabelKey, maxLabelValue)
+		case len(key) > messages.MaxLabelKeySize || len(value) > messages.MaxLabelValueSize:
+			return messages.ErrTooLarge.Errorf("the label %.70q is over the limits of %d bytes for a key and %d for a value",
+				key, messages.MaxLabelKeySize, messages.MaxLabelValueSize)
 		case key == "" || strings.Contains(key, ":"):
 			return messages.ErrInvalid.Errorf(`the label's key %q is empty or holds ":", which parts a key from its value in a query`, key)
 		case strings.ContainsFunc(key+value, unicode.IsControl):

@@ -49,7 +49,7 @@ func (x *Exchange) Wait(command string) (messages.Result, error) {
 }
 
 // Transcript yields the caller's view of a page of rows. Those that are hidden do not count towards its limit.
-func (x *Exchange) Transcript(page actors.Rows) iter.Seq2[messages.Message, error] {
+func (x *Exchange) Transcript(page actors.TranscriptQuery) iter.Seq2[messages.Message, error] {
 	if err := x.needSession(Read); err != nil {
 		return func(yield func(messages.Message, error) bool) { yield(nil, err) }
 	}
@@ -58,7 +58,7 @@ func (x *Exchange) Transcript(page actors.Rows) iter.Seq2[messages.Message, erro
 	}
 	return func(yield func(messages.Message, error) bool) {
 		count := 0
-		for row, err := range x.session.TranscriptPage(x.ctx, actors.Rows{After: page.After, NewestFirst: page.NewestFirst}) {
+		for row, err := range x.session.TranscriptPage(x.ctx, actors.TranscriptQuery{After: page.After, NewestFirst: page.NewestFirst}) {
 			shown := x.grant.viewRow(row)
 			if shown == nil && err == nil {
 				continue

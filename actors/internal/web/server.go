@@ -30,7 +30,7 @@ type Config struct {
 	Limits    Limits
 	Logger    *slog.Logger
 
-	SharesStreams http.Handler
+	ShareStreamsWith http.Handler
 }
 
 // Limits is documented in httpapi.
@@ -42,10 +42,10 @@ type Limits struct {
 
 // Check returns the error that [New] would.
 func (c Config) Check() error {
-	_, canShare := c.SharesStreams.(Handler)
+	_, canShare := c.ShareStreamsWith.(Handler)
 	switch {
-	case c.SharesStreams != nil && !canShare:
-		return errors.New("SharesStreams is not a handler that httpapi.New returned")
+	case c.ShareStreamsWith != nil && !canShare:
+		return errors.New("ShareStreamsWith is not a handler that httpapi.New returned")
 	case c.Token == "" && c.Authorize == nil && c.Permit == nil:
 		return errors.New("a Token or an Authorize hook, or a Permit hook, is required")
 	case c.Limits.BodyBytes < 0 || c.Limits.Streams < 0 || c.Limits.StallTime < 0:
@@ -73,7 +73,7 @@ func New(node *actors.Node, config Config) (*Server, error) {
 	config.Limits.StallTime = cmp.Or(config.Limits.StallTime, 30*time.Second)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	server := &Server{config: config, node: node, streams: &atomic.Int64{}}
-	if other, ok := config.SharesStreams.(Handler); ok {
+	if other, ok := config.ShareStreamsWith.(Handler); ok {
 		server.streams, server.Count = other.Server().streams, other.Server().Count
 	}
 	return server, nil
