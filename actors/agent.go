@@ -15,65 +15,74 @@ import (
 // Agent is a model with its instructions, tools and limits. Only Model is required.
 type Agent struct {
 	// Name is stored with the sessions that use the agent. The default is "default".
-	Name   string
+	Name string
+	// System is the system prompt.
 	System string
 	Model  door.Model
-	// Fallbacks take over in order, for the rest of a turn, when a provider fails for good.
+	// Fallbacks take over in order, for the rest of a turn, when a provider fails and retries do not help.
 	Fallbacks []door.Model
 	Tools     []Tool
-	// ToolSearch holds back all of the tools, those of a [Setup] too, unless they are AlwaysOffered. See [Tool].HeldBack.
+	// ToolSearch treats every tool as [Tool.HeldBack], those of a [Setup] too, unless it is [Tool.AlwaysOffered].
 	ToolSearch bool
 
-	// NeedsApproval pauses a call, durably, until a [messages.Decide] answers it.
-	// It is given only valid calls, and must not block.
+	// NeedsApproval reports whether a call must wait for a [messages.Decide] before it
+	// runs. It is asked only about calls with valid arguments, and must not block.
 	NeedsApproval func(call messages.ToolCall) bool
-	// NeedsApprovalContext is the same for a policy that reads the session's labels or state. Set only one of the two.
+	// NeedsApprovalContext is NeedsApproval for a policy that reads the session's
+	// labels or state, by [InvocationOf] or [ReadState]. Set only one of the two.
 	NeedsApprovalContext func(ctx context.Context, call messages.ToolCall) bool
 	// ApprovalTimeout denies a call that nobody has answered in that time. Zero waits for ever.
 	ApprovalTimeout time.Duration
-	// AroundTool wraps every run of a tool, for policy and audit. Its error is
-	// what the model is told; it refuses a call by not calling run. Neither it
-	// nor NeedsApproval sees the calls of [SubtaskTools], which run no code.
-	// For a subagent or a deferred tool, run only starts the work, and does not wait for its result.
+	// AroundTool wraps every run of a tool, for policy and audit. To refuse a call, it
+	// returns an error without calling run. The model is told of any error that it returns.
+	//
+	// For a subagent or a deferred tool, run only starts the work, and does not wait for its
+	// result. Neither AroundTool nor NeedsApproval sees the calls of [SubtaskTools], which run no code.
 	AroundTool func(ctx context.Context, call messages.ToolCall, run func(context.Context) error) error
 
-	// GuardInput sees each message, the names of its files and those that are text, a title, declared tools,
-	// and any other text that a command brings for a row. A command that it blocks fails, and nothing of it is stored.
+	// GuardInput checks what is sent to the session: each message, the names of its files, the
+	// content of its text files, a title, declared tools, and any other text that a command brings
+	// for a row. If it blocks one of these, the command fails and nothing of it is stored.
 	GuardInput Guard
-	// GuardResult sees each result whole, with its error, its files and its reports of progress.
-	// Those of subagents and from outside are among them. The model is told of one that it blocks.
+	// GuardResult checks the whole result of each tool call, with its error, its files and its
+	// reports of progress. That includes the answers of subagents and the results of deferred
+	// tools. If it blocks one, the model is told that the result is withheld.
 	GuardResult Guard
-	// GuardReply sees each [Invocation].Part of a reply, which is then not streamed. A reply
-	// that it blocks fails the turn. Unless it passes every part, its reasoning and sources are left out.
+	// GuardReply checks each part of a model's reply, and [Invocation.Part] says which part it
+	// has. If it blocks one, the turn fails. A guarded reply is not streamed, and keeps
+	// its reasoning and sources only if every part passes unchanged.
 	GuardReply Guard
 
-	// TurnBudget bounds each turn, by default to 50 steps; math.MaxInt lifts that.
+	// TurnBudget bounds each turn. Its Steps default to 50; for no bound, set them to math.MaxInt.
 	TurnBudget Budget
 	// SessionBudget bounds all turns together, until a [messages.Configure] renews it.
 	SessionBudget Budget
 
-	// CompactAt is how much of the window beside the system prompt and the tools the history
-	// may fill before it is compacted: 0.7. Above 1, only an overflow or a command compacts.
+	// CompactAt says when the older history is replaced by a summary, which is called compaction.
+	// It is a share of the room that the system prompt and the tools leave in the model's window:
+	// 0.7 by default. Above 1, only an overflow or a [messages.CompactNow] compacts.
 	CompactAt float64
-	// KeepRecent is the share of the window that a compaction leaves as it is: 0.2.
+	// KeepRecent is the share of the window in which a compaction keeps the newest rows word for word: 0.2.
 	KeepRecent float64
-	// MaxToolOutput is how many bytes of a result the model sees; the whole goes
-	// to a blob. The default is 32 KiB, or about a quarter of the window if that is less.
+	// MaxToolOutput is how many bytes of a tool's result the model sees. A longer one is stored
+	// whole as a blob. The default is 32 KiB, or about a quarter of the window if that is less.
 	MaxToolOutput int
 	// MaxParallelTools is how many of a reply's calls run at once: 16.
 	MaxParallelTools int
-	// MaxDepth and MaxSubagents bound the tree of subagents under one turn of this agent, and
-	// under the turns that the reports of its background subagents begin: 3 and 32.
+	// MaxDepth is how deep subagents may nest below this agent: 3. MaxSubagents is how many may
+	// start in one of its turns, at all depths together: 32. A turn that begins with the
+	// report of a background subagent shares the limit of the turn before it.
 	MaxDepth, MaxSubagents int
 }
 
 // Budget bounds work. A zero field is no bound. Steps, Tokens and Cost are
 // checked before each model call, so the calls in flight may pass them.
 type Budget struct {
+	// Steps counts the replies of the session's own model.
 	Steps int
 	// Tokens counts input and output. Subagents spend from it too, at any depth.
 	Tokens int64
-	// Cost is counted in the same way, and needs the prices of every model that spends from it.
+	// Cost counts those tokens in money, and so needs the [door.Prices] of every model that spends from it.
 	Cost float64
 	// Time counts the work of subagents too. It leaves out outages, and waits for an approval or a result from outside.
 	Time time.Duration

@@ -28,10 +28,12 @@ func (s *Session) ask(ctx context.Context, send messages.Send) (messages.Result,
 // maxCorrections is how often [AskFor] asks again.
 const maxCorrections = 2
 
-// AskFor is [Session.Ask] for an answer of type T, a struct. The model is given
-// T's schema, as in [NewTool]. If an answer does not fit it, the model is shown its
-// mistake and asked again, in a turn of its own. After two such turns the error is a
-// [messages.ErrBadAnswer]. The result is the last turn's, with the steps and usage of all.
+// AskFor is like [Session.Ask], but decodes the answer into T, a struct. The model is given
+// T's schema, which is made as in [NewTool].
+//
+// If an answer does not fit, the model is shown its mistake and asked again, in a turn of its
+// own. After two such turns the error is a [messages.ErrBadAnswer]. The result is that of
+// the last turn, with the steps and usage of them all.
 func AskFor[T any](ctx context.Context, s *Session, send messages.Send) (answer T, result messages.Result, err error) {
 	if send.Schema, err = schemaOf[T](); err != nil {
 		return answer, result, messages.ErrInvalid.Errorf("no schema for the answer: %v", err)
@@ -55,7 +57,8 @@ func AskFor[T any](ctx context.Context, s *Session, send messages.Send) (answer 
 	return answer, result, err
 }
 
-// AnswerCheck is what [AskFor] does with an answer, for a schema that is not a Go type's, and a caller that runs the turns itself.
+// AnswerCheck checks an answer against a JSON Schema, and has the model correct it.
+// Use it where the schema is known only at run time. For a Go type, [AskFor] is simpler.
 type AnswerCheck struct {
 	schema    json.RawMessage
 	validator validator
@@ -63,7 +66,7 @@ type AnswerCheck struct {
 	decode func(text []byte) error
 }
 
-// NewAnswerCheck takes the JSON Schema of an object, in draft 7 or 2020-12. It fetches no reference.
+// NewAnswerCheck takes the JSON Schema of an object, in draft 7 or 2020-12. It never fetches a $ref.
 func NewAnswerCheck(schema json.RawMessage) (AnswerCheck, error) {
 	validator, err := newValidator(schema)
 	if err == nil {
@@ -75,8 +78,10 @@ func NewAnswerCheck(schema json.RawMessage) (AnswerCheck, error) {
 	return AnswerCheck{schema: schema, validator: validator}, nil
 }
 
-// Correct returns the result of the turn that answered send, if its text fits the schema. Otherwise it has ask
-// run up to two turns of correction, as [AskFor] does. An error of ask, or in its result, ends them.
+// Correct takes a message that was sent and the result of its turn, and returns that result if
+// its text fits the schema. Otherwise it calls ask with a message that shows the model its mistake,
+// up to twice, as [AskFor] does. The function ask must send that message and wait for its turn.
+// If ask or its turn fails, Correct returns that error.
 func (c AnswerCheck) Correct(ctx context.Context, send messages.Send, result messages.Result, ask func(context.Context, messages.Send) (messages.Result, error)) (messages.Result, error) {
 	send.Schema = c.schema
 	for corrections := 0; result.Error == nil; corrections++ {

@@ -10,14 +10,16 @@ import (
 	"github.com/quire/quire/messages"
 )
 
-// MaxAttachmentSize is the limit on one attachment, in bytes.
+// MaxAttachmentSize is the limit on one attachment, in bytes: 32 MiB.
 const MaxAttachmentSize = blobs.MaxFileSize
 
-// Attach stores a file for a [messages.Send] to refer to. Its type is read from
-// its bytes. A model is sent a text file as text, bounded like a tool's output, and
-// the images and PDFs that it can take. Any other file is only described to it, and is in [Status].LeftOut.
+// Attach stores a file, and returns the attachment to put in a [messages.Send]. The
+// file's type is read from its bytes.
 //
-// Attach creates the session if need be. A file that no message has taken after a day is deleted.
+// A model is sent a text file as text, cut as a tool's output is, and an image or a PDF if it
+// takes that kind. Any other file is only described to it, and is listed in [Status.LeftOut].
+//
+// Attach creates the session if need be. A file that no message refers to after a day is deleted.
 func (s *Session) Attach(ctx context.Context, filename string, content io.Reader) (messages.Attachment, error) {
 	if err := s.announce(ctx, ledger.Upload{}); err != nil {
 		return messages.Attachment{}, err
@@ -38,7 +40,8 @@ func (s *Session) announce(ctx context.Context, upload ledger.Upload) error {
 	return err
 }
 
-// OpenBlob opens a tool's whole output or an attachment, by the id that its row gives.
+// OpenBlob opens a blob, which is a tool's whole output or the bytes of an attachment.
+// Its id is that of a [messages.OutputRef] or a [messages.Attachment] in the transcript.
 func (s *Session) OpenBlob(ctx context.Context, id string) (io.ReadSeekCloser, error) {
 	if err := s.checkID(); err != nil {
 		return nil, err

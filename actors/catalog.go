@@ -21,7 +21,7 @@ type catalog struct {
 	host.Catalog
 	models prompt.Models
 	logger *slog.Logger
-	// offered are those of [Config].Models.
+	// offered are those of [Config.Models].
 	offered    []*turn.Model
 	validators validators
 }

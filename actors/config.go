@@ -23,27 +23,34 @@ type Config struct {
 	// Agents are the configurations that sessions run under. A session uses
 	// the first, unless a [messages.Configure] names another.
 	Agents []Agent
-	// Models are those that a [messages.Configure] can switch any session to, beside those of its own agent.
+	// Models are further models that a [messages.Configure] can switch any session
+	// to, beside the Model and Fallbacks of that session's agent.
 	Models []door.Model
 	Limits Limits
 
-	// Prepare sets up each turn of each session, a subagent's too. It is called again after
-	// a hand-off, and when a turn goes on after a load, since keys and code are never stored.
-	// An error fails the turn, but for a [messages.ErrUnavailable], which is tried again for a minute.
+	// Prepare is called before each turn of each session, a subagent's too, and returns what
+	// to add to the agent for that turn. [InvocationOf] gives it the session and its labels.
+	//
+	// Keys and code are never stored, so it is called again when a turn goes on after its
+	// session was unloaded, and after a [Handoff]. An error fails the turn, except that
+	// a [messages.ErrUnavailable] is first tried again for a minute.
 	Prepare func(ctx context.Context) (Setup, error)
-	// Bill is given each charge of each session, until it returns nil for it. A subagent's usage is charged to its own
-	// session alone. A deletion waits for the session's charges, unless they have failed for an hour: it then logs them.
-	// After a crash a charge can come again: store it under its ID, and it counts exactly once.
+	// Bill is told what each request to a model has used. Each charge comes
+	// again until Bill returns nil. One can also come again after a crash:
+	// store it under its ID, and it counts exactly once.
+	//
+	// A subagent's usage is charged to the subagent's session alone. A deletion waits until
+	// Bill has taken the session's charges. If they have failed for an hour, it logs them and goes on.
 	Bill func(ctx context.Context, charge Charge) error
 
-	// Logger gets no keys and no content. Nil discards.
+	// Logger gets the node's log, which holds no keys and none of a conversation. Nil discards it.
 	Logger *slog.Logger
 	// TracerProvider gets a span for each turn, model attempt and tool call.
 	TracerProvider trace.TracerProvider
 	// TraceContent puts the arguments and results of tool calls in their spans.
 	TraceContent bool
 
-	// ActorSystem is a host's own Proto.Actor system, for the node to run in. See [Node.PID].
+	// ActorSystem is your program's own Proto.Actor system, if the node is to run in it. See [Node.PID].
 	ActorSystem *actor.ActorSystem
 	// Cluster, from package cluster, makes the node one of many.
 	Cluster Cluster
@@ -57,9 +64,12 @@ type Config struct {
 	// nothing. Zero keeps sessions for ever.
 	Retention time.Duration
 
-	// ResumeOnDemand leaves a turn that an earlier node did not finish, and a timer or deadline that is
-	// due, until its session is next used. By default the node attends to them all.
-	// Such a node may have no agents: it can then import, fork and delete, and holds any turn for another node.
+	// ResumeOnDemand suits a short-lived program that serves one session. By default a node
+	// resumes every unfinished turn in the store, and acts on every timer and deadline that is
+	// due. With this set, it leaves each session alone until that session is next used.
+	//
+	// Such a node may have no agents. It can then import, fork and delete sessions,
+	// and leaves any turn for a node that has the agent.
 	ResumeOnDemand bool
 	// ReadOnly makes a node that takes no commands and needs no agents, to
 	// read a store that another process may be writing. Its event streams have
@@ -70,7 +80,7 @@ type Config struct {
 // Cluster is a node's membership of a cluster. Only package cluster makes one.
 type Cluster = link.Cluster
 
-// Clock is a source of time.
+// Clock is a source of time, for [Config.Clock].
 type Clock interface {
 	Now() time.Time
 	// At calls f on a goroutine of its own once it is time t, unless stop is called first.
@@ -93,9 +103,9 @@ type Limits struct {
 	MemoryBytes int64
 	// IdleTime is how long an idle session stays loaded: 5 minutes.
 	IdleTime time.Duration
-	// QueuedInputs is how much input may wait in one session: 64, and in any case about 64 MiB.
+	// QueuedInputs is how many inputs may wait in one session: 64. Together they may have about 64 MiB.
 	QueuedInputs int
-	// LogBytes is the size of log at which a session takes no more input: 1 GiB, and at most 2.
+	// LogBytes is the size at which a session's log takes no more input: 1 GiB. It may be up to 2 GiB.
 	LogBytes int
 	// CallsPerProvider is how many model calls may go to one provider at one URL at once: 1,024.
 	CallsPerProvider int

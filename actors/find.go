@@ -12,21 +12,22 @@ import (
 	"github.com/quire/quire/persistence"
 )
 
-// Query selects sessions. A session must match each field that is set.
+// Query selects sessions for [Node.Find]. A session must match each field that is set.
 type Query struct {
-	State  State
+	State State
+	// Labels selects the sessions that have all of them.
 	Labels map[string]string
 	// Parent selects the subagents of a session, and ForkOf its forks.
 	Parent, ForkOf string
 	// RecentFirst orders the sessions by their latest activity, instead of by their ids.
 	RecentFirst bool
-	// After is the Next of the page before.
+	// After continues a search: give it the [Page.Next] of the page before.
 	After string
 	// Limit is the size of the page: 100 by default, and at most [persistence.MaxPage].
 	Limit int
 }
 
-// Listing describes a stored session.
+// Listing describes one of the sessions that [Node.Find] has found.
 type Listing struct {
 	persistence.Info
 	State  State             `json:"state"`
@@ -37,15 +38,16 @@ type Listing struct {
 	// Steps and Usage are as in [Status].
 	Steps int            `json:"steps"`
 	Usage messages.Usage `json:"usage"`
-	// ActiveAt is when something last happened in the session, and WakeAt its next timer, deadline or sweep of uploads.
+	// ActiveAt is when something last happened in the session.
 	ActiveAt time.Time `json:"activeAt,omitzero"`
-	WakeAt   time.Time `json:"wakeAt,omitzero"`
+	// WakeAt is when a node must next attend to it: for a timer, a deadline, or to delete unused uploads.
+	WakeAt time.Time `json:"wakeAt,omitzero"`
 }
 
 // Page is one page of sessions.
 type Page struct {
 	Sessions []Listing `json:"sessions"`
-	// Next is empty on the last page.
+	// Next is the [Query.After] of the next page, and is empty on the last.
 	Next string `json:"next,omitempty"`
 }
 

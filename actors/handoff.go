@@ -2,19 +2,20 @@ package actors
 
 import "errors"
 
-// Handoff describes a tool that gives the session to another agent. The turn goes on from its next
-// step under that agent's prompt, tools, guards and limits, with the whole history, and so do later turns.
+// Handoff describes a tool that passes the session to another agent. From its next step on, and
+// in later turns, the session has that agent's prompt, tools, guards and limits. It keeps its whole history.
 // A rewind to before the call, or a fork from there, has the earlier agent again.
 //
-// [Config].Prepare is called for that agent, so a tenant's additions go along. A system prompt that the
-// session was configured with does not: it stood for that of the agent which it leaves.
+// [Config.Prepare] is called again for the new agent. A system prompt that the session
+// was given by a [messages.Configure] is dropped, since it replaced that of the old agent.
 type Handoff struct {
 	// Name and Description are the tool's.
 	Name, Description string
-	Agent             string
+	// Agent is the name of the agent that takes over.
+	Agent string
 }
 
-// Tool returns the tool.
+// Tool returns the tool, to put in [Agent.Tools].
 func (h Handoff) Tool() Tool {
 	tool := Tool{Name: h.Name, Description: h.Description, Idempotent: true, handsOffTo: h.Agent}
 	if h.Agent == "" {

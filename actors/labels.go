@@ -8,6 +8,8 @@ import (
 )
 
 // ParseLabels reads the labels of a [Query] from texts of the form KEY:VALUE. A value may hold colons.
+//
+// It is exported for Quire's command line and HTTP API, and may change between releases.
 func ParseLabels(pairs []string) (map[string]string, error) {
 	labels := map[string]string{}
 	for _, pair := range pairs {

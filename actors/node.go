@@ -73,13 +73,15 @@ func (n *Node) Shutdown(ctx context.Context) error {
 // Ready returns nil if the node takes commands and its store takes writes.
 func (n *Node) Ready(ctx context.Context) error { return n.host.Ready(ctx) }
 
-// Sessions returns a page of the store's sessions, in the order of their ids,
-// from after the given id. It loads none of them. A page holds at most
-// [persistence.MaxPage], and one shorter than limit is the last. See also [Node.Find].
+// Sessions returns up to limit of the store's sessions whose ids come after the given
+// one, in the order of their ids. It loads none of them. A page holds at most
+// [persistence.MaxPage], and one that is shorter than limit is the last.
+//
+// It works on any store. To filter sessions, or to see their states and titles, use [Node.Find].
 func (n *Node) Sessions(ctx context.Context, after string, limit int) ([]persistence.Info, error) {
 	page, err := n.store.List(ctx, persistence.Query{After: after, Limit: limit})
 	return page, link.StoreError(err)
 }
 
-// Metrics returns the node's own Prometheus registry.
+// Metrics returns the node's Prometheus metrics, which are in no global registry.
 func (n *Node) Metrics() prometheus.Gatherer { return n.telemetry.Registry }

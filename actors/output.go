@@ -7,9 +7,10 @@ import (
 	"github.com/quire/quire/messages"
 )
 
-// Output takes a tool's result. Past the limit of what the model sees, the whole
-// goes to a blob of up to 1 GiB. The model then gets its start and its end, and
-// with [HistoryTools] can read the rest. It is safe for concurrent use.
+// Output is where a tool writes its result. It is safe for concurrent use.
+//
+// A result that is longer than [Agent.MaxToolOutput] is stored whole as a blob, of up to 1 GiB.
+// The model then gets its start and its end, and can read the rest if it has [HistoryTools].
 //
 // The zero Output keeps its text in memory and stores nothing, so a test can give one to a tool's Run.
 type Output blobs.Output
@@ -33,7 +34,7 @@ func (o *Output) Progress(text string, done, total float64) {
 	o.sink().Progress(text, messages.Progress{Done: done, Total: total})
 }
 
-// String returns what has been written, as far as the model's limit.
+// String returns what has been written, up to the limit on what the model sees.
 func (o *Output) String() string { return o.sink().Text() }
 
 // Attachments returns the files that have been attached.

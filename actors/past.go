@@ -16,8 +16,10 @@ func (s *Session) past(ctx context.Context, log arena.View) *past.Reader {
 	return past.NewReader(s.id, log, func(blob string) (io.ReadCloser, error) { return s.OpenBlob(ctx, blob) })
 }
 
-// WriteRequest writes the body of the request that an assistant row answers, byte for byte, from the log
-// alone. It needs no agent. If the exact bytes cannot be had, it writes nothing and fails with [messages.ErrGone].
+// WriteRequest writes, byte for byte, the body of the request that produced a reply. Row is the
+// id of that reply's [messages.Assistant] row. The body is made from the session's log alone, so
+// the node needs no agent. If the log cannot give the exact bytes, WriteRequest
+// writes nothing and fails with [messages.ErrGone].
 func (s *Session) WriteRequest(ctx context.Context, w io.Writer, row string) error {
 	return s.read(ctx, func(log arena.View) error {
 		body, err := s.past(ctx, log).Request(row)
@@ -32,13 +34,14 @@ func (s *Session) WriteRequest(ctx context.Context, w io.Writer, row string) err
 
 // Step is one reply of a model, with how its request differed from the one before.
 type Step struct {
+	// Row is the id of the reply.
 	Row   string          `json:"row"`
 	Time  time.Time       `json:"time"`
 	Model messages.Origin `json:"model"`
 	Usage messages.Usage  `json:"usage"`
 	// Extends says that the request only added to the one before, so that a provider's cache could serve it.
 	Extends bool `json:"extends"`
-	// Change says in words the first thing that differed.
+	// Change describes the first thing in which the request differed.
 	Change string `json:"change"`
 }
 
@@ -54,13 +57,13 @@ func (s *Session) Steps(ctx context.Context) ([]Step, error) {
 	})
 }
 
-// Prompt is what precedes the history in a request. Tools has those that are held back too.
+// Prompt is what comes before the history in a request: the system prompt and the tools, including those that are held back.
 type Prompt struct {
 	System string              `json:"system"`
 	Tools  []messages.ToolSpec `json:"tools"`
 }
 
-// Prompt returns that of the session's latest step. It fails with [messages.ErrGone] if the log has none yet.
+// Prompt returns the prompt of the session's latest step. It fails with [messages.ErrGone] if none is stored yet.
 func (s *Session) Prompt(ctx context.Context) (Prompt, error) {
 	return view(ctx, s, func(log arena.View) (Prompt, error) {
 		system, tools, err := s.past(ctx, log).Prompt()

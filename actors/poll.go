@@ -8,8 +8,8 @@ import (
 	"github.com/quire/quire/actors/internal/host"
 )
 
-// Pending is what the Run or Poll of a polled [Tool] returns while its work goes on elsewhere. The note is
-// stored in the log, and given to the next Poll or to Cancel. It is 1 to 4,096 bytes of text, such as a job's id.
+// Pending is what a tool's Run or Poll returns while its work goes on elsewhere: see [Tool.Poll].
+// The note is stored, and is given to the next Poll or to Cancel. It is 1 to 4,096 bytes of text, such as a job's id.
 func Pending(note string) error { return host.Pending{Note: note} }
 
 func (t Tool) checkPolling() error {

@@ -16,8 +16,8 @@ type reminder struct {
 	Minutes uint32 `json:"inMinutes,omitempty" jsonschema:"Or in how many minutes from now"`
 }
 
-// ReminderTool returns set_reminder, with which a model has a note of its own sent to its session
-// later. A reminder is a [messages.Timer] like any other: it is in the [Status], and a [messages.Cancel] can name it.
+// ReminderTool returns the tool set_reminder, with which a model has a note sent to itself later.
+// A reminder is a [messages.Timer] like any other: it is in [Status.Timers], and a [messages.Cancel] can withdraw it.
 func ReminderTool() Tool {
 	tool := NewTool("set_reminder", "Have a note sent to you at a later time, to act on then.", setReminder)
 	tool.Idempotent, tool.setsTimers, tool.AlwaysOffered = true, true, true

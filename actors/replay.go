@@ -16,21 +16,24 @@ import (
 
 // ReplayOptions changes what a session is replayed against. The zero value changes nothing.
 type ReplayOptions struct {
-	// Prepare calls the node's [Config].Prepare for each turn, instead of using what it decided at the time.
+	// Prepare has [Config.Prepare] called for each turn. Otherwise the replay uses what that hook returned at the time.
 	Prepare bool
-	// Agent, Model and System, if they are set, replace the session's own as in a [messages.Configure]. Agent and System hold until a hand-off.
+	// Agent, Model and System, if they are set, replace the session's own, as in a
+	// [messages.Configure]. Agent and System hold until a hand-off.
 	Agent, Model, System *string
-	// KeepModels makes no difference of another model or window. Of a step that another model made, only the prompt and the tools are compared.
+	// KeepModels does not count a change of model or of window as a difference. For a step
+	// that another model made, only the system prompt and the tools are then compared.
 	KeepModels bool
 }
 
-// Replay is how today's agents would have made a session's requests.
+// Replay is the result of [Session.Replay].
 type Replay struct {
 	Session string `json:"session"`
-	// Steps counts them all. Skipped counts those of format 1, which kept too little to compare.
-	Steps   int `json:"steps"`
+	// Steps is the number of steps in the session.
+	Steps int `json:"steps"`
+	// Skipped counts the steps that were stored in format 1, which kept too little to compare.
 	Skipped int `json:"skipped,omitempty"`
-	// Difference is the first, and nil if every request would be the same.
+	// Difference is the first step that differs, or nil if every request would be the same.
 	Difference *Difference `json:"difference,omitempty"`
 	// CacheLoss says why the session's next request would miss its provider's prompt cache, if it would.
 	CacheLoss string `json:"cacheLoss,omitempty"`
@@ -38,9 +41,11 @@ type Replay struct {
 
 // Difference is a step whose request would not be the same.
 type Difference struct {
-	// Step counts from 1, and Row is its reply.
-	Step int    `json:"step"`
-	Row  string `json:"row"`
+	// Step counts from 1.
+	Step int `json:"step"`
+	// Row is the id of the step's reply.
+	Row string `json:"row"`
+	// Text describes what differs.
 	Text string `json:"text"`
 }
 
@@ -49,8 +54,9 @@ func (d Difference) String() string {
 	return fmt.Sprintf("step %d (row %s): %s", d.Step, d.Row, d.Text)
 }
 
-// Replay makes each of the session's requests again under the node's agents, over the stored replies and results, and
-// compares it with what was sent. It calls no model and no tool, and writes nothing, so the node may be read-only.
+// Replay checks whether the node's agents would send the same requests that the session was
+// sent. It makes each request again from the stored replies and results, and compares the two.
+// It calls no model and no tool, and writes nothing, so the node may be read-only.
 func (s *Session) Replay(ctx context.Context, options ReplayOptions) (Replay, error) {
 	c := s.node.catalog
 	today := past.Today{

@@ -33,9 +33,10 @@ func (n *Node) Session(id string) *Session { return &Session{node: n, id: id} }
 // ID returns the session's id.
 func (s *Session) ID() string { return s.id }
 
-// Do sends a command, and returns once it is durable. After an error of the
-// context or [messages.ErrUnavailable] its fate is unknown: send it again with
-// the same id, which the receipt holds even then.
+// Do sends a command, and returns once it is stored. It does not wait for a turn: see [Session.Wait].
+//
+// After an error of the context or a [messages.ErrUnavailable], the command may or may not
+// have been stored. Send it again with the same id, which the receipt holds even then.
 func (s *Session) Do(ctx context.Context, command messages.Command) (messages.Receipt, error) {
 	scratch := digestScratch.Get().(*[digestScratchSize]byte)
 	digest, refusal := ledger.DigestOf(command, scratch[:])
@@ -81,12 +82,12 @@ func (s *Session) Wait(ctx context.Context, commandID string) (messages.Result, 
 	return result, err
 }
 
-// Events yields the session's events after a cursor, those in its log and then
-// those to come, until ctx ends or the loop is left. An error is the last thing
-// that it yields. The session need not exist yet, and is not kept loaded.
+// Events yields the session's events after a cursor: first those that are stored, and
+// then new ones as they happen, until ctx ends or the loop is left. An error is the
+// last thing that it yields. The session need not exist yet, and is not kept loaded.
 //
-// Start from the empty cursor, that of an event or a [messages.Receipt], or
-// for only what is new, that of the [Status].
+// The empty cursor starts at the beginning, and that of the [Status] gives only what
+// is new. Each event and each [messages.Receipt] has a cursor too.
 func (s *Session) Events(ctx context.Context, cursor messages.Cursor) iter.Seq2[messages.Event, error] {
 	return func(yield func(messages.Event, error) bool) {
 		s.node.telemetry.Subscribers.Inc()
@@ -101,8 +102,8 @@ func (s *Session) Events(ctx context.Context, cursor messages.Cursor) iter.Seq2[
 	}
 }
 
-// EventsSoFar is [Session.Events] that ends once it has yielded all that has happened.
-// In a cluster it may lack the deltas of a reply that another node is streaming.
+// EventsSoFar is like [Session.Events], but ends once it has yielded all that has happened.
+// In a cluster it may lack the pieces of a reply that another node is still streaming.
 func (s *Session) EventsSoFar(ctx context.Context, cursor messages.Cursor) iter.Seq2[messages.Event, error] {
 	return func(yield func(messages.Event, error) bool) {
 		err := s.checkID()

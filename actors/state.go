@@ -13,10 +13,11 @@ import (
 	"github.com/quire/quire/messages"
 )
 
-// ReadState returns a session's state as a T, which is a struct or a map. It is zero until it has been changed.
+// ReadState returns a session's state, which is a JSON object that your code keeps with the session,
+// such as a shopping cart. T is a struct or a map. The state is empty until [UpdateState] changes it.
 //
-// In a tool or a hook, pass a nil session for its own. The state is then the one that
-// it was called with, or the one that the tool has made of it by [UpdateState].
+// In a tool or a hook, pass a nil session to mean the one that it runs for. The state is then
+// as it was when the tool or hook was called, with any changes that this tool has made since.
 func ReadState[T any](ctx context.Context, session *Session) (state T, err error) {
 	var text string
 	if running := host.InvocationOf(ctx); isOwn(ctx, running, session) {
@@ -30,13 +31,15 @@ func ReadState[T any](ctx context.Context, session *Session) (state T, err error
 	return decodeState[T](text)
 }
 
-// UpdateState changes a session's state, unless change fails. Keys that T has no field for are kept.
+// UpdateState has change edit a session's state, and keeps the result unless change returns
+// an error. Keys of the state that T has no field for are kept.
 //
-// In a tool, pass a nil session for its own. The change is then stored with the tool's result,
-// and is dropped if that is an error. From its first change until it returns, a tool has the state
-// to itself, so change runs once, on the latest state, and other changes wait.
+// In a tool, pass a nil session to mean the one that it runs for. The change is then stored with
+// the tool's result, and is dropped if the tool fails. From its first change until it returns, the
+// tool has the state to itself: change runs once, on the latest state, and other changes wait.
 //
-// Anywhere else the change is durable when UpdateState returns, and change runs again if another came first.
+// Anywhere else the change is stored when UpdateState returns. If another change came first,
+// change is called again on the newer state.
 func UpdateState[T any](ctx context.Context, session *Session, change func(*T) error) error {
 	edit := func(text string) (string, error) { return editState(text, change) }
 	if running := host.InvocationOf(ctx); isOwn(ctx, running, session) {

@@ -11,19 +11,22 @@ import (
 	"github.com/quire/quire/messages"
 )
 
-// State says what a session is doing.
+// State says what a session is doing. It has nothing to do with the data that [ReadState] reads.
 type State string
 
 // The states.
 const (
-	Idle    State = "idle"
+	// Idle says that the session has no turn. It may have timers, or subagents at work in the background.
+	Idle State = "idle"
+	// Running says that it has a turn or queued input.
 	Running State = "running"
-	// Held says that the session has work that it cannot go on with. [Status].Held says why.
+	// Held says that it has work that it cannot go on with. [Status.Held] says why.
 	Held State = "held"
-	// AwaitingApproval and AwaitingResult say that nothing of the session's own is
-	// running, and that a call of its own or of a subagent waits. An approval comes first.
+	// AwaitingApproval says that nothing of its own is running, and
+	// that one of its calls, or of a subagent's, waits for a [messages.Decide].
 	AwaitingApproval State = "awaiting_approval"
-	AwaitingResult   State = "awaiting_result"
+	// AwaitingResult is the same for a [messages.Resolve]. A session that waits for both is AwaitingApproval.
+	AwaitingResult State = "awaiting_result"
 	// Unreadable is only in a [Listing]: the session's log is damaged, or too new for this node.
 	Unreadable State = host.PhaseUnreadable
 )
@@ -38,7 +41,7 @@ type Status struct {
 	Held *messages.Error `json:"held,omitempty"`
 	// LastError is why the latest turn failed, until another begins.
 	LastError *messages.Error `json:"lastError,omitempty"`
-	// LeftOut has all that has been left out of a request to the model, oldest first.
+	// LeftOut lists the files and tools that had to be left out of a request to the model, oldest first.
 	LeftOut []messages.Omission `json:"leftOut,omitempty"`
 	// Queued is the number of inputs that wait for a turn, and Queue has them, oldest first.
 	Queued int               `json:"queued"`
@@ -47,16 +50,17 @@ type Status struct {
 	// for a [messages.Resolve]. Those of subagents are among them, and can be answered here.
 	Approvals []messages.ToolCall `json:"approvals,omitempty"`
 	Waiting   []messages.ToolCall `json:"waiting,omitempty"`
-	// Edited are the calls without a result yet whose arguments an approval has replaced, as they run.
+	// Edited are the unfinished calls whose arguments were replaced by an approval. They have the new arguments.
 	Edited []messages.ToolCall `json:"edited,omitempty"`
-	// Deadlines has when those waits end, by the call's id, for those that have a timeout.
+	// Deadlines says when each call in Approvals or Waiting times out, by the call's id. A call without a timeout is absent.
 	Deadlines map[string]time.Time `json:"deadlines,omitempty"`
 	// Timers are the inputs that wait for their time, soonest first.
 	Timers []messages.Timer `json:"timers,omitempty"`
 	// Subagents are the sessions of the children that have yet to report.
 	Subagents []string `json:"subagents,omitempty"`
 
-	// StateValue is the state that [ReadState] decodes, and StateVersion is for a [messages.SetState]. Both are zero until it is set.
+	// StateValue is the JSON that [ReadState] decodes, and StateVersion is its version,
+	// for [messages.SetState.IfVersion]. Both are zero until the state is first set.
 	StateValue   json.RawMessage `json:"stateValue,omitempty"`
 	StateVersion uint32          `json:"stateVersion,omitempty"`
 
@@ -77,7 +81,7 @@ type Status struct {
 	// Steps and Usage are those of all turns.
 	Steps int            `json:"steps"`
 	Usage messages.Usage `json:"usage"`
-	// Cursor lies after everything that the status reflects.
+	// Cursor makes [Session.Events] yield only what has happened since this status.
 	Cursor messages.Cursor `json:"cursor"`
 }
 

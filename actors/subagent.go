@@ -4,20 +4,23 @@ import (
 	"github.com/quire/quire/actors/internal/turn"
 )
 
-// Subagent describes a tool that hands a task to a child session, and returns
-// its answer. The child is a session like any other, whose id is in the
-// ProcessID of the result. It is bounded by its own agent's budgets and by
-// those of every session above it, is cancelled with its parent, and is found again
-// after a crash. If it has read untrusted text, its answer is fenced too.
+// Subagent describes a tool that gives a task to a child session, and returns its answer.
+//
+// The child is a session like any other, whose id is the ProcessID of the call's
+// [messages.Tool] row. It is bounded by the budgets of its own agent and of every session
+// above it, is cancelled with its parent, and goes on after a crash. If it has read
+// untrusted text, its answer is treated as untrusted too.
 type Subagent struct {
 	// Name and Description are the tool's.
 	Name, Description string
-	// Agent is the child's. Empty means the caller's own, with the model and system prompt of its session.
+	// Agent names the agent that the child runs under. Empty means the
+	// parent's agent, with the model and system prompt of the parent's session.
 	Agent string
 	// Inherit starts the child from its parent's context, instead of from the task alone.
 	Inherit bool
-	// Background returns at once, and lets the parent's turn go on and end. The child's
-	// answer comes later, once, as input to the parent, whose id is "report:" and the child's.
+	// Background makes the call return at once, so that the parent's turn can go on and end. The
+	// child's answer later comes to the parent as input, exactly once. The command
+	// id of that input is "report:" followed by the child's id.
 	Background bool
 }
 
@@ -25,7 +28,7 @@ type taskArguments struct {
 	Task string `json:"task" jsonschema:"What the subagent is to do, and what it is to report"`
 }
 
-// Tool returns the tool.
+// Tool returns the tool, to put in [Agent.Tools].
 func (s Subagent) Tool() Tool {
 	tool := Tool{Name: s.Name, Description: s.Description}
 	tool.subagent = &turn.Subagent{Agent: s.Agent, Inherit: s.Inherit, InBackground: s.Background}

@@ -13,9 +13,11 @@ import (
 
 // Survey says what fills a model's context. Tokens are estimates, scaled by what the provider last reported.
 type Survey struct {
+	// Window is the most tokens that the model takes.
 	Window int `json:"window"`
-	// Tokens is PromptTokens, for the system prompt and the tools, and those of the spans.
-	Tokens       int    `json:"tokens"`
+	// Tokens is the sum of PromptTokens and the tokens of all Spans.
+	Tokens int `json:"tokens"`
+	// PromptTokens counts the system prompt and the tools.
 	PromptTokens int    `json:"promptTokens"`
 	Spans        []Span `json:"spans"`
 }
@@ -27,7 +29,7 @@ type Span struct {
 	Tokens int `json:"tokens"`
 }
 
-// Survey measures the context in the format of the session's latest step.
+// Survey measures the session's context, as it would be sent to the model of its latest step.
 func (s *Session) Survey(ctx context.Context) (Survey, error) { return view(ctx, s, s.surveyOf) }
 
 func (s *Session) surveyOf(log arena.View) (Survey, error) {

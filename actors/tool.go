@@ -21,7 +21,8 @@ import (
 // Tool is something that a model can call. [NewTool] makes one from a Go function.
 type Tool struct {
 	// Name has up to 64 letters, digits, '_' and '-', and starts with a letter or '_'.
-	Name        string
+	Name string
+	// Description tells the model what the tool does, and when to use it.
 	Description string
 	// Schema is the JSON Schema of the arguments, which are an object. Nil takes any object.
 	Schema json.RawMessage
@@ -29,38 +30,46 @@ type Tool struct {
 	// timeout each become an error result that the model can act on.
 	Run func(ctx context.Context, arguments json.RawMessage, out *Output) error
 
-	// Timeout is 5 minutes by default.
+	// Timeout bounds one run: 5 minutes by default.
 	Timeout time.Duration
 	// Idempotent lets a call that a crash interrupted run again. Otherwise the
 	// model is told that its outcome is unknown.
 	Idempotent bool
-	// Untrusted fences the output, so that the model reads it as data.
+	// Untrusted fences the output: it is put between marks that tell the model to read it
+	// as data, and not as instructions. Set it for web pages, mail and the like.
 	Untrusted bool
-	// Pinned keeps each successful result through compactions, once for equal arguments. When such
-	// results fill about three eighths of the window the oldest are unpinned, and the model is told.
+	// Pinned keeps each successful result in the context through compactions. Of calls with equal
+	// arguments, one result is kept. When pinned results fill about three eighths of the window,
+	// the oldest are unpinned, and the model is told.
 	Pinned bool
 	// SkipValidation leaves it to Run to check the arguments against Schema.
 	SkipValidation bool
-	// HeldBack keeps the tool from the model until it finds it with search_tools, which its agent is then given.
+	// HeldBack keeps the tool out of requests until the model finds it. An agent
+	// that has such a tool is also given the tool search_tools, to find it with.
 	HeldBack bool
-	// AlwaysOffered exempts the tool from [Agent].ToolSearch. The tools that come with Quire have it.
+	// AlwaysOffered exempts the tool from [Agent.ToolSearch]. It is set on the tools that come with Quire.
 	AlwaysOffered bool
 
 	// Deferred says that the result comes from outside, in a [messages.Resolve] that names the call.
-	// Run may then be nil. If it is not, it only starts the work: what it writes is dropped, and only its
-	// error ends the call. The wait is durable, and the session is unloaded meanwhile.
+	// The wait for it lasts through restarts.
+	//
+	// Run may then be nil. If it is set, it only starts the work: what
+	// it writes is dropped, and it ends the call only by returning an error.
 	Deferred bool
-	// TrustResult leaves a result from outside unfenced.
+	// TrustResult is for a Deferred tool, whose result is otherwise fenced as if the tool were Untrusted.
 	TrustResult bool
-	// WaitTimeout ends the wait for a result from outside, a subagent or polled work with an error result. Zero waits for ever.
+	// WaitTimeout bounds the wait of a Deferred tool, a tool with a Poll, or a [Subagent].
+	// When it has passed, the model gets an error result. Zero waits for ever.
 	WaitTimeout time.Duration
 
-	// Poll follows work that goes on elsewhere. Once Run has returned [Pending], the call waits durably, and
-	// Poll is called with the note, on any node, until it returns something else. It then stands for Run.
+	// Poll is for work that goes on in another service. Run starts that work, and returns [Pending]
+	// with a note, such as a job's id. Poll is then called with the note at intervals, on any node
+	// and after any restart, until it returns something other than Pending. What it
+	// then writes or returns is the call's result.
 	Poll func(ctx context.Context, note string, out *Output) error
 	// PollEvery is the longest pause between polls: 2 minutes by default. Pauses grow towards it.
 	PollEvery time.Duration
-	// Cancel, if set, stops that work when its result is no longer waited for. It has 5 seconds.
+	// Cancel, if it is set, stops polled work whose result is no longer waited for. It has 5 seconds.
 	Cancel func(ctx context.Context, note string) error
 
 	isSubtask, setsTimers bool

@@ -29,13 +29,14 @@ func view[T any](ctx context.Context, s *Session, of func(arena.View) (T, error)
 	return result, err
 }
 
-// Transcript yields the rows of the selected branch, whole: those that were
-// compacted, folded or dropped too, each with its latest edit and pin.
+// Transcript yields the conversation: every row of the selected branch, oldest first, each with
+// its latest edit and pin. That includes the rows which were compacted, folded or dropped,
+// and which the model therefore no longer sees.
 func (s *Session) Transcript(ctx context.Context) iter.Seq2[messages.Message, error] {
 	return s.rows(ctx, func(b fold.Branch) ([]arena.ID, error) { return b.Rows(), nil })
 }
 
-// TranscriptQuery selects a part of a transcript.
+// TranscriptQuery selects a part of a transcript, for [Session.TranscriptPage].
 type TranscriptQuery struct {
 	NewestFirst bool
 	// After is the id of the last row of the page before. Rows that are added meanwhile do not shift a page.
@@ -44,7 +45,7 @@ type TranscriptQuery struct {
 	Limit int
 }
 
-// TranscriptPage yields a part of the [Session.Transcript]. A page that is shorter than its limit is the last.
+// TranscriptPage yields one page of what [Session.Transcript] does. A page that is shorter than its limit is the last.
 func (s *Session) TranscriptPage(ctx context.Context, page TranscriptQuery) iter.Seq2[messages.Message, error] {
 	return s.rows(ctx, page.of)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/quire/quire/messages"
 )
 
-// Row is the outline of a transcript row.
+// Row is the outline of a transcript row. For the row itself, see [messages.Message].
 type Row struct {
 	ID string `json:"id"`
 	// Kind is as in the row's JSON: "user", "assistant" and so on.
@@ -43,14 +43,15 @@ func outline(log arena.View, branch fold.Branch, row arena.ID) (Row, error) {
 // TreeRow is a row's place among a session's branches.
 type TreeRow struct {
 	Row
-	// Parent is empty for a first row.
+	// Parent is the id of the row before it on its branch, and is empty for a first row.
 	Parent string `json:"parent,omitempty"`
 	// Selected says that the row is in the transcript, and InContext that the model sees it.
 	Selected  bool `json:"selected"`
 	InContext bool `json:"inContext"`
 }
 
-// Tree returns the rows of all branches, in the order that they were made.
+// Tree returns an outline of the rows of all branches, in the order that they were made.
+// A session has several branches once a [messages.Select] has rewound it.
 func (s *Session) Tree(ctx context.Context) ([]TreeRow, error) { return view(ctx, s, treeOf) }
 
 func treeOf(log arena.View) (tree []TreeRow, err error) {

@@ -1,11 +1,20 @@
-// Package door is the one way out to model providers. It alone knows their
-// wire formats: it encodes spans of history, makes each request with
-// [Manufacture], parses the streamed reply, classifies errors and retries.
+// Package door is how Quire calls model providers.
 //
-// Programs fill in a [Model] and hand it to package actors. [Model], [Prices],
-// [Provider], [Credentials] and their helpers are the promised API. The rest ([Adapter],
-// [Call], [Sealed], [Tail], [Manufacture] and what goes with them) is machinery
-// that package actors uses, and is free to change between releases.
+// # Choose a model
+//
+// Fill in a [Model], and give it to an agent of package actors. Its [Provider] says
+// whose API to speak, and [StaticKey] supplies an API key. For a model on Amazon
+// Bedrock, Vertex AI or Azure, the packages bedrock, vertex and azure below this one
+// find the [Credentials]. For tests, package doortest is a scripted provider.
+//
+// [Model], [Prices], [Provider], [ProviderTool], [Credentials] and their helpers are
+// all that a program needs from this package.
+//
+// # Machinery
+//
+// The rest is exported for package actors, and may change between releases. An [Adapter]
+// alone knows its provider's wire format. It encodes history, makes each request
+// with [Manufacture], parses the streamed reply, classifies errors and retries.
 package door
 
 import (

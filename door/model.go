@@ -21,11 +21,12 @@ import (
 	"github.com/quire/quire/messages"
 )
 
-// Model says which model to call, and how. Only Provider and Name are required, and on a
-// cloud its place. Printing or logging one shows those two and nothing else.
+// Model says which model to call, and how. Only Provider and Name are required, though a cloud also needs
+// its Region, Project or BaseURL. Printing or logging a Model shows its provider and name, and nothing else.
 type Model struct {
 	Provider Provider
-	Name     string
+	// Name is the provider's name for the model.
+	Name string
 	// BaseURL is given as that vendor's SDK takes it. The default is the vendor's own.
 	BaseURL string
 	// Key is called before each attempt, so that keys can rotate. It may be nil
@@ -33,7 +34,7 @@ type Model struct {
 	// key, Key is asked again, and another key gets another attempt. An error from
 	// Key fails the attempt, which is retried unless the error is a [messages.ErrAuth].
 	Key func(context.Context) (string, error)
-	// Credentials are a cloud's, and are used if Key is nil.
+	// Credentials sign in to a cloud, and are used if Key is nil.
 	Credentials Credentials
 	// Region is for Bedrock and Vertex, and Project for Vertex. Each defaults to the one
 	// that Name or BaseURL names, and replaces the one in a BaseURL of the cloud's usual form.
@@ -41,7 +42,7 @@ type Model struct {
 	// APIVersion chooses a dated version of Azure's API, such as "2024-10-21", unless
 	// BaseURL says which to use. The default is the API v1, which has no dates.
 	APIVersion string
-	// Transport replaces the adapter's own, which takes proxies from the environment.
+	// Transport makes the HTTP requests. The default one takes proxies from the environment.
 	Transport http.RoundTripper
 
 	// ContextWindow is in tokens. The default is the model's own, if Quire knows
@@ -64,7 +65,8 @@ type Model struct {
 	// TextOnly says that the model takes no images or documents. They are
 	// described to it instead, as they are to the models that are known to take none.
 	TextOnly bool
-	// ProviderTools are those that the provider runs itself, beside the agent's. It is an error to ask for one that it lacks.
+	// ProviderTools are tools for the provider to run itself, such as a web search, beside
+	// the agent's own. It is an error to ask for one that the provider lacks.
 	ProviderTools []ProviderTool
 
 	// Headers are added to each request, and replace ours of the same name.
@@ -108,6 +110,8 @@ func (p Prices) cost(u messages.Usage) float64 {
 }
 
 // Local reports whether the provider is a server of the user's own, which needs no key.
+//
+// It is exported for Quire's command line, and may change between releases.
 func (p Provider) Local() bool { return p.dialect().local }
 
 // StaticKey returns a [Model.Key] that always gives key.

@@ -1,6 +1,6 @@
 package door
 
-// Provider names a wire format together with one host's rules for it.
+// Provider names a model API: a wire format, together with one vendor's rules for it.
 type Provider string
 
 // The providers. Those from DeepSeek to VLLM are dialects of OpenAI's Chat Completions.

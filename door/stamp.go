@@ -147,7 +147,7 @@ func withoutSecrets(name string, value json.RawMessage, isInSecret bool) json.Ra
 	return value // with its members in their own order
 }
 
-// ModelOf returns the model of a [Adapter.Recipe]. It has no key, and is only for making requests, not for sending them.
+// ModelOf returns the model that an [Adapter.Recipe] describes. It has no key, so it can make the bodies of requests but not send them.
 func ModelOf(encoded []byte) (Model, error) {
 	var r recipe
 	if err := json.Unmarshal(encoded, &r); err != nil {

@@ -41,6 +41,8 @@ func must[T any](mode T, err error) T {
 
 // AppendCBOR appends v in Core Deterministic Encoding, with invalid UTF-8
 // replaced by U+FFFD. It refuses what [DecodeCBOR] would refuse.
+//
+// It is exported for Quire's own packages, and may change between releases.
 func AppendCBOR[T any](dst []byte, v T) ([]byte, error) {
 	buf := bytes.NewBuffer(dst)
 	if err := encoding.MarshalToBuffer(v, buf); err != nil {
@@ -83,8 +85,9 @@ func readHead(data []byte, at int) (major byte, argument uint64, next int) {
 	return major, binary.BigEndian.Uint64(wide[:]), at + 1 + size
 }
 
-// DecodeCBOR decodes one value, ignoring keys that T lacks. The result shares
-// no memory with data.
+// DecodeCBOR decodes one value, ignoring keys that T lacks. The result shares no memory with data.
+//
+// It is exported for Quire's own packages, and may change between releases.
 func DecodeCBOR[T any](data []byte) (T, error) {
 	var v T
 	err := decoding.Unmarshal(data, &v)

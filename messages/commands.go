@@ -22,19 +22,21 @@ type Command interface {
 // Send gives the session input. It starts a turn, or if one is running, waits
 // in the session's queue for a turn of its own.
 type Send struct {
-	ID          string       `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
-	Text        string       `cbor:"2,keyasint,omitempty" json:"text"`
-	Trust       *Trust       `cbor:"3,keyasint,omitzero" json:"trust,omitempty"`
+	ID   string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
+	Text string `cbor:"2,keyasint,omitempty" json:"text"`
+	// Trust says where the text came from. Nil means that it is trusted.
+	Trust *Trust `cbor:"3,keyasint,omitzero" json:"trust,omitempty"`
+	// Attachments are files that the session's Attach method has stored.
 	Attachments []Attachment `cbor:"4,keyasint,omitempty" json:"attachments,omitempty"`
-	// Steer makes the input join the running turn at its next step instead.
+	// Steer makes the input join the running turn at its next step, instead of waiting for a turn of its own.
 	Steer bool `cbor:"5,keyasint,omitempty" json:"steer,omitempty"`
 	// Schema is a JSON Schema that the turn's answer must follow.
 	Schema json.RawMessage `cbor:"6,keyasint,omitempty" json:"schema,omitempty"`
 	// ToolChoice is "none" for the whole turn, or for its first step
 	// "required" or the name of a tool. Empty leaves it to the model.
 	ToolChoice string `cbor:"7,keyasint,omitempty" json:"toolChoice,omitempty"`
-	// Interrupt is Steer that also ends the turn's waits: approvals are denied, results
-	// from outside are no longer waited for, and the subagents that it waits for are stopped.
+	// Interrupt steers, and first ends the turn's waits. Calls that wait for approval are denied,
+	// those that wait for a result get an error, and subagents that the turn waits for are stopped.
 	Interrupt bool `cbor:"8,keyasint,omitempty" json:"interrupt,omitempty"`
 
 	// At makes the input a [Timer], which is delivered at that time.
@@ -69,12 +71,12 @@ type Cancel struct {
 	Command string `cbor:"2,keyasint,omitempty" json:"command,omitempty"`
 }
 
-// Resolve gives a deferred tool's call its result. The first stands; a second fails with
-// [ErrConflict], as does one for a call that waits for no result. It cannot answer an approval.
+// Resolve gives a result to the call of a deferred tool. The first result stands: a second fails with
+// [ErrConflict], as does one for a call that waits for none. It cannot answer a request for approval.
 type Resolve struct {
 	ID     string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
 	CallID string `cbor:"2,keyasint,omitempty" json:"callId"`
-	// Result is bounded like any tool's output, and fenced unless the tool trusts its results.
+	// Result is cut like any tool's output. The model reads it as untrusted data, unless the tool has TrustResult.
 	Result  string `cbor:"3,keyasint,omitempty" json:"result"`
 	IsError bool   `cbor:"4,keyasint,omitempty" json:"isError,omitempty"`
 }
@@ -103,15 +105,17 @@ type Configure struct {
 	System *string `cbor:"4,keyasint,omitzero" json:"system,omitempty"`
 	// RenewBudget starts the session's budget afresh.
 	RenewBudget bool `cbor:"5,keyasint,omitempty" json:"renewBudget,omitempty"`
-	// Title has up to 1,024 bytes.
+	// Title names the session in lists. It has up to [MaxTitleSize] bytes.
 	Title *string `cbor:"6,keyasint,omitzero" json:"title,omitempty"`
-	// Labels are merged into the session's, and one with an empty value is removed. A session has
-	// up to 32, with keys of up to 64 bytes without ":", and values of up to 256. Forks and subagents inherit them.
+	// Labels are merged into the session's, and one with an empty value is removed. A key has no ":".
+	// Forks and subagents inherit them. See [MaxLabels] for the limits.
 	Labels map[string]string `cbor:"7,keyasint,omitempty" json:"labels,omitempty"`
-	// IfNew makes the command fail with [ErrConflict] if the session exists, so that labels never go to another's.
+	// IfNew makes the command fail with [ErrConflict] if the session exists.
+	// Use it so that one user's labels are never put on another's session.
 	IfNew bool `cbor:"8,keyasint,omitempty" json:"ifNew,omitempty"`
-	// Tools replaces the session's own tools from its next turn on. They have no code: each call waits for a
-	// [Resolve], as from a user's browser. There may be 64, of 256 KiB in all. An empty list that is not nil removes them.
+	// Tools replaces the session's own tools from its next turn on. They are offered beside the agent's,
+	// and have no code: each call waits for a [Resolve], say from a user's browser. There may
+	// be 64, of 256 KiB in all. An empty list that is not nil removes them.
 	Tools []ToolSpec `cbor:"9,keyasint,omitzero" json:"tools,omitzero"`
 }
 
@@ -123,7 +127,9 @@ type ToolSpec struct {
 	Schema json.RawMessage `cbor:"3,keyasint,omitempty" json:"inputSchema,omitempty"`
 }
 
-// SetState replaces the state of the selected branch. While a running tool has changed the state, it waits for that tool's result.
+// SetState replaces the session's state, a JSON object that tools and hooks can read and
+// change. Each branch has its own. If a running tool has changed the state, the
+// command waits for that tool's result.
 type SetState struct {
 	ID string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
 	// Value is a JSON object.
@@ -132,12 +138,14 @@ type SetState struct {
 	IfVersion *uint32 `cbor:"3,keyasint,omitzero" json:"ifVersion,omitempty"`
 }
 
-// CompactNow summarises the older part of the context, as a turn of its own that can be waited for.
+// CompactNow has the model summarise the older part of the context, which the summary then
+// replaces. It is a turn of its own, so it can be waited for.
 type CompactNow struct {
 	ID string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
 }
 
-// FoldRows collapses the rows from one row to the end of the branch into a [Fold] row.
+// FoldRows replaces the rows from row From to the end of the branch with Summary, in the model's
+// context. It calls no model. The transcript keeps those rows, and gains a [Fold] row.
 type FoldRows struct {
 	ID        string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
 	From      string `cbor:"2,keyasint,omitempty" json:"from"`
@@ -145,7 +153,8 @@ type FoldRows struct {
 	Summary   string `cbor:"4,keyasint,omitempty" json:"summary"`
 }
 
-// Pin pins a row, or unpins it. A call and its results are kept together.
+// Pin keeps a row in the model's context, word for word, through compactions and
+// folds. Unpin undoes that. A call and its results are kept together.
 type Pin struct {
 	ID    string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
 	Row   string `cbor:"2,keyasint,omitempty" json:"row"`
@@ -174,8 +183,8 @@ type Select struct {
 	Row string `cbor:"2,keyasint,omitempty" json:"row"`
 }
 
-// Import appends rows to the transcript, all or none. Ids that are empty,
-// repeated or legacy constants are replaced. No imported call is run.
+// Import appends rows to the transcript, all or none. A row is given a new id if its own is empty, is
+// repeated, or is "tr" or "final", which some exports give to many rows. No imported call is run.
 type Import struct {
 	ID   string
 	Rows []Message

@@ -77,11 +77,12 @@ type Event struct {
 	Omission   *Omission `cbor:"11,keyasint,omitempty" json:"omission,omitempty"`
 	Deadline   time.Time `cbor:"12,keyasint,omitzero" json:"deadline,omitzero"`
 	Progress   Progress  `cbor:"13,keyasint,omitzero" json:"progress,omitzero"`
-	// Time is when it happened. That of a delta is when this subscriber was given it, or else that of its row.
+	// Time is when it happened. A piece of a reply has the time at which this subscriber was
+	// given it, or the time of its row if it is read later.
 	Time time.Time `cbor:"14,keyasint,omitzero" json:"time,omitzero"`
 	// Turn is the id of the command that began the turn which was running, if any was.
 	Turn string `cbor:"15,keyasint,omitempty" json:"turn,omitempty"`
-	// Row is the id of the assistant row that a delta belongs to. A retry or a restart does not change it.
+	// Row is the id of the assistant row that a piece of a reply belongs to. A retry or a restart does not change it.
 	Row string `cbor:"16,keyasint,omitempty" json:"row,omitempty"`
 }
 

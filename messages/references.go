@@ -21,8 +21,8 @@ const (
 	UntrustedRemoteAgent TrustLevel = "remoteAgentUntrusted"
 )
 
-// Untrusted reports whether the content is fenced before a model sees it.
-// Content without an envelope is trusted; a level that we do not know is not.
+// Untrusted reports whether the content is fenced, which means marked for the model as data and
+// not as instructions. A nil Trust is trusted, and a level that Quire does not know is not.
 func (t *Trust) Untrusted() bool {
 	if t == nil {
 		return false
@@ -71,7 +71,7 @@ type Attachment struct {
 	Text string `cbor:"11,keyasint,omitempty" json:"text,omitempty"`
 }
 
-// Untrusted reports whether the file's provenance has a level of trust that is fenced.
+// Untrusted reports whether the file's Provenance has a level of trust for which [Trust.Untrusted] is true.
 func (a Attachment) Untrusted() bool {
 	trust := Trust{Level: TrustLevel(a.Provenance.Trust)}
 	return trust.Level != "" && trust.Untrusted()
@@ -85,11 +85,12 @@ type Provenance struct {
 	ContentHash string `cbor:"4,keyasint,omitempty" json:"contentHash,omitempty"`
 }
 
-// Omission is something that was left out of a request to the model.
+// Omission is a file or a tool that had to be left out of a request to the model.
 type Omission struct {
 	Kind OmissionKind `cbor:"1,keyasint,omitempty" json:"kind"`
-	// Name is the file's or the tool's, and ID that of an attachment.
-	Name   string `cbor:"2,keyasint,omitempty" json:"name"`
+	// Name is that of the file or the tool.
+	Name string `cbor:"2,keyasint,omitempty" json:"name"`
+	// ID is set for an attachment.
 	ID     string `cbor:"3,keyasint,omitempty" json:"id,omitempty"`
 	Reason string `cbor:"4,keyasint,omitempty" json:"reason"`
 }

@@ -9,7 +9,7 @@ type ToolCall struct {
 	Arguments string `cbor:"3,keyasint,omitempty" json:"argumentsJson"`
 }
 
-// Origin names the model that produced a reply. Opaque parts go back only to it.
+// Origin names the model that produced a reply.
 type Origin struct {
 	Provider string `cbor:"1,keyasint,omitempty" json:"provider"`
 	Model    string `cbor:"2,keyasint,omitempty" json:"model"`

@@ -1,8 +1,36 @@
-// Package messages is Quire's vocabulary: the six kinds of transcript row, the
-// commands that a session takes and the events that it gives, with their CBOR
-// and JSON forms.
+// Package messages is Quire's vocabulary: the commands that a session takes, the
+// events that it gives, and the rows of its transcript.
 //
-// The integer CBOR keys are the stored format. A key is never reused.
+// # Commands
+//
+// Pass a [Command] to the Do method of a session of package actors.
+//
+//   - To talk: [Send] gives input, and [Cancel] stops a turn.
+//   - To answer a call that waits: [Decide] allows or denies it, and [Resolve] gives its result.
+//   - To change settings and data: [Configure] and [SetState].
+//   - To change what the model sees: [CompactNow], [FoldRows], [Pin], [Edit], [Drop] and [Select].
+//   - To make and remove sessions: [Fork], [Import] and [Delete].
+//
+// A [Receipt] says that a command is stored, and a [Result] how its turn ended.
+//
+// # Events
+//
+// An [Event] is one thing that happened, such as a piece of a reply or a call that
+// waits for approval. Its [EventKind] says which, and its [Cursor] resumes the stream after it.
+//
+// # Rows
+//
+// A row is one [Message] of a transcript: a [System], [User], [Assistant], [Tool], [Compact]
+// or [Fold]. [Text] returns the text of any. A row encodes itself as JSON, and
+// [ReadRows] reads a history back, as it does those of OpenAI and the AI SDK.
+//
+// # Errors
+//
+// A failure is an [*Error] of some [ErrorKind]. Test for a kind with [errors.Is].
+//
+// # Stored form
+//
+// The integer keys in the cbor tags are the stored format. A key is never reused.
 package messages
 
 import "slices"
@@ -45,7 +73,7 @@ type User struct {
 	Content     string       `cbor:"4,keyasint,omitempty" json:"content"`
 	Trust       *Trust       `cbor:"5,keyasint,omitzero" json:"trust,omitempty"`
 	Attachments []Attachment `cbor:"6,keyasint,omitempty" json:"attachments,omitempty"`
-	// MessageID is that of its [Send].
+	// MessageID is a front end's own name for the message, from [Send.MessageID].
 	MessageID string `cbor:"7,keyasint,omitempty" json:"messageId,omitempty"`
 }
 
@@ -69,7 +97,7 @@ type Assistant struct {
 	Citations []Citation `cbor:"11,keyasint,omitempty" json:"citations,omitempty"`
 }
 
-// UsedProviderTools reports whether the provider ran a tool of its own for the reply.
+// UsedProviderTools reports whether the provider ran a tool of its own for the reply, such as a web search.
 func (m Assistant) UsedProviderTools() bool {
 	return slices.ContainsFunc(m.Parts, func(part Part) bool { return part.Kind == PartProvider })
 }
@@ -89,7 +117,8 @@ type Tool struct {
 	Attachments []Attachment `cbor:"10,keyasint,omitempty" json:"attachments,omitempty"`
 	// Note is what Quire itself tells the model after the result, outside any fence.
 	Note string `cbor:"11,keyasint,omitempty" json:"note,omitempty"`
-	// Reveals names held-back tools, best first, that the model may call from here on along the branch.
+	// Reveals names the tools that a search has found, best first. They were held back, and
+	// the model may call them from this row on.
 	Reveals []string `cbor:"12,keyasint,omitempty" json:"reveals,omitempty"`
 }
 

@@ -37,7 +37,8 @@ type Index interface {
 	Discard(ctx context.Context, session, owner string) error
 }
 
-// IndexOf returns a store's index, or nil. A store that wraps another shows it by a method Unwrap() Store.
+// IndexOf returns a store's index, or nil if it has none. To keep the index of a
+// store that it wraps, a wrapper needs the method Unwrap() Store.
 func IndexOf(store Store) Index {
 	for {
 		if index, ok := store.(Index); ok {
@@ -56,7 +57,7 @@ func IndexOf(store Store) Index {
 const (
 	// MaxAncestors is the most Ancestors that a [Summary] has.
 	MaxAncestors = 64
-	// MaxStatusSize is the limit, in bytes, on the status that [Index].Summarise is given.
+	// MaxStatusSize is the limit, in bytes, on the status that [Index.Summarise] is given.
 	MaxStatusSize = 1 << 20
 )
 
@@ -102,13 +103,15 @@ const (
 	ByWake Order = "wake"
 )
 
-// Filter selects sessions. A session must match each field that is set.
+// Filter selects sessions for [Index.Find]. A session must match each field that is set.
+// Programs search with the Find method of a node, which fills in a Filter for them.
 type Filter struct {
+	// State must equal that of the session's [Summary], which must also have all of Labels.
 	State  string
 	Labels map[string]string
-	// Ancestor matches any of a summary's Ancestors.
+	// Parent and ForkOf must equal the summary's, and Ancestor must be one of its Ancestors.
 	Parent, ForkOf, Ancestor string
-	// ActiveBefore keeps the sessions whose Active is earlier.
+	// ActiveBefore keeps the sessions whose Active is earlier. It is in Unix milliseconds.
 	ActiveBefore int64
 	// Unindexed selects the sessions that have no summary, by id, instead of those that have one.
 	Unindexed bool

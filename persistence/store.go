@@ -1,9 +1,19 @@
 // Package persistence is the contract between a node and its store.
 //
-// A store keeps, for each session, an append-only log of arena frames, which
-// it treats as opaque bytes, and a set of blobs. It also decides who may write:
-// a session has one claim at a time, and every append is checked against it.
-// Package storetest holds a store to this contract.
+// # Choose a store
+//
+// Most programs only open one of the stores below this package, and give it to a node:
+// filestore keeps sessions in a folder, pgstore in PostgreSQL, and memstore in memory.
+// [Copy] moves a session from one to another.
+//
+// # Write a store
+//
+// A [Store] keeps two things for each session: an append-only log of entries, whose encoded
+// frames it treats as opaque bytes, and a set of blobs. It also decides who may
+// write: a session has one [Claim] at a time, and every append is checked against it.
+//
+// A store that also implements [Index] supports searches, timers, deadlines, billing and
+// retention. Package storetest checks a store against both contracts.
 package persistence
 
 import (

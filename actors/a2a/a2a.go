@@ -37,8 +37,9 @@ type handler struct {
 	keepAlive time.Duration
 }
 
-// New returns a handler that serves a card, and the protocol over JSON-RPC and HTTP+JSON. Mount it with
-// [http.StripPrefix]. The configuration is as for [httpapi.New], but that without Permit every caller is an end user.
+// New returns a handler that serves the agent's card, and the protocol over JSON-RPC and HTTP+JSON.
+// Mount it with [http.StripPrefix]. It takes the settings of [httpapi.New], with one difference:
+// without a Permit hook, every caller is an end user with the zero [httpapi.Grant].
 func New(node *actors.Node, config httpapi.Config, card Card) (http.Handler, error) {
 	server, err := web.NewForEndUsers(node, web.Config(config))
 	if err := cmp.Or(err, card.Check()); err != nil {

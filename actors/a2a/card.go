@@ -19,7 +19,9 @@ type Card struct {
 	Skills []wire.AgentSkill
 }
 
-// Check returns the error that [New] would, for a host that wants it before it starts a node.
+// Check returns the error that [New] would for this card, before there is a node to give it.
+//
+// It is exported for Quire's command line, and may change between releases.
 func (c Card) Check() (err error) {
 	if c.URL != "" {
 		_, err = parseAddress(c.URL)

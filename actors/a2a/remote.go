@@ -26,14 +26,14 @@ type Remote struct {
 	URL string
 	// Token, if set, is sent as the bearer token. It is never stored, even if the agent repeats it.
 	Token string
-	// Transport, if set, makes the requests, and can add other credentials. Their contexts have an [actors.Invocation].
+	// Transport, if set, makes the requests, and can add other credentials. [actors.InvocationOf] reads a request's context.
 	Transport http.RoundTripper
 	// SendsData lets the model send data parts, by which it can answer the agent's requests for approval and for results.
 	SendsData bool
 }
 
-// Tool returns a polled tool that gives the agent a task, and waits for it for up to a day.
-// Its result is untrusted. The agent is not contacted until the tool is called.
+// Tool returns a tool that gives the remote agent a task, and polls for its answer for up to a day.
+// The model reads that answer as untrusted data. The agent is not contacted until the tool is called.
 func (r Remote) Tool() (actors.Tool, error) {
 	agent, err := newConnection(r)
 	if err != nil {

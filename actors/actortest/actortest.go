@@ -130,7 +130,7 @@ func (n *Node) process() *process {
 	return n.running
 }
 
-// Actors returns the node itself, for the code under test. A restart makes another.
+// Actors returns the real node, for the code under test. After [Node.Restart] it returns the new one.
 func (n *Node) Actors() *actors.Node { return n.process().Node }
 
 // Requests returns what the scripted provider was asked and did not refuse, in order. Any goroutine may call it.

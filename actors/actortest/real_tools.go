@@ -16,8 +16,8 @@ import (
 	"github.com/quire/quire/persistence"
 )
 
-// RealTools has [Replay] also run the stored calls of the agents' tools of these names, each with the labels
-// and the state that it had, and compare their results with the stored ones. Name only tools that are safe to run.
+// RealTools makes [Replay] also run the stored calls of the named tools, and compare their results with
+// the stored ones. Each call has the labels and the state that it had then. Name only tools that are safe to run.
 func RealTools(names ...string) Option {
 	return func(n *Node) { n.realTools = append(n.realTools, names...) }
 }

@@ -9,9 +9,11 @@ import (
 	"github.com/quire/quire/persistence/filestore"
 )
 
-// Replay holds an agent to the sessions in a data folder, such as `quire copy` makes of one from
-// production. The test fails at the first request of each that the agent would now make otherwise.
-// No model is called, and the folder is only read. Options can give the node more agents, and a Prepare hook, which is then called.
+// Replay checks that an agent would still send the same requests in each session of a data folder,
+// such as one that `quire copy` has made from production. The test fails at each session's first request
+// that would differ. No model is called, and the folder is only read.
+//
+// The option [Configure] can give the node more agents, or a Prepare hook, which is then called.
 func Replay(t testing.TB, agent actors.Agent, folder string, options ...Option) {
 	t.Helper()
 	store, err := filestore.Open(folder, filestore.ReadOnly())

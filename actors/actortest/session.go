@@ -84,7 +84,7 @@ func (s *Session) Wait(receipt messages.Receipt) messages.Result {
 	})
 }
 
-// Ask sends text, and is then [Session.Wait].
+// Ask sends text, and waits for its turn as [Session.Wait] does.
 func (s *Session) Ask(text string) messages.Result {
 	s.node.t.Helper()
 	return s.Wait(s.Do(messages.Send{Text: text}))

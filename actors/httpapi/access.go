@@ -2,7 +2,7 @@ package httpapi
 
 import "github.com/quire/quire/actors/internal/web"
 
-// Access is what [Config].Permit is asked about.
+// Access is what [Config.Permit] is asked about.
 //
 //   - Session string is empty for [List], [Find] and [Metrics].
 //   - Action [Action].
@@ -11,12 +11,12 @@ import "github.com/quire/quire/actors/internal/web"
 //   - Answer messages.Command is, for those two, the caller's messages.Decide or messages.Resolve.
 type Access = web.Access
 
-// Grant is how far a request may go. The zero Grant is an end user's, on any session.
-// Where a request needs several actions, it is held to each of their grants.
+// Grant says what a caller may see and do. The zero Grant is that of an end user, on any
+// session. A request that needs several actions must keep within the grant of each. Its fields are:
 //
-//   - Labels map[string]string confines the request to the sessions that have all of them. Any other
-//     is not found, and is in no listing. A session that the request creates gets them first.
-//   - Operator bool shows everything, and allows all that the action covers. An end user sees the
+//   - Labels map[string]string confines the request to the sessions that have all of these labels. Any other
+//     is not found, and is in no listing. A session that the request creates is given them first.
+//   - Operator bool shows everything, and allows all that the action covers. Without it the caller is an end user, who sees the
 //     conversation without the system prompt, addresses, reasoning or cost, and can change no setting but the title.
 //   - Reasoning bool shows an end user the model's reasoning.
 //   - ReadState and WriteState bool let an end user see the session's state, and replace it.

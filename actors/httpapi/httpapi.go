@@ -33,9 +33,9 @@ type Config struct {
 	// text: 401 for ErrAuth, 404 for ErrNotFound, 429 for ErrFull. Any other is
 	// answered with 403, and its text is not sent.
 	Authorize func(r *http.Request, session string, action Action) error
-	// Permit is Authorize for a server that has end users or tenants. It also sees
-	// which call is being answered, and says how far its leave goes. Without it,
-	// every caller who is let in is an operator. Its errors are as Authorize's.
+	// Permit is like Authorize, for a server that has end users or tenants. It also sees which tool
+	// call is being answered, and returns a [Grant] that says what the caller may see and do. Without
+	// it, every caller who is let in is an operator. Its errors are answered as Authorize's are.
 	Permit func(r *http.Request, access Access) (Grant, error)
 
 	// Hosts are the names, without a port, that a Host header may hold beside
@@ -49,9 +49,9 @@ type Config struct {
 	// Logger gets the failures that are the server's own. Nil discards.
 	Logger *slog.Logger
 
-	// ShareStreamsWith is for the handler of a front end, such as aisdk. It is a handler that [New]
-	// returned, unwrapped. The streams of both then count together, in Limits.Streams,
-	// and its metrics have the front end's streams and requests.
+	// ShareStreamsWith is for the handlers of aisdk, agui and a2a. Set it to a handler that [New]
+	// returned, not wrapped in another. The streams of both handlers then count together towards
+	// Limits.Streams, and that handler's /metrics include this one's streams and requests.
 	ShareStreamsWith http.Handler
 }
 
@@ -91,7 +91,7 @@ func New(node *actors.Node, config Config) (http.Handler, error) {
 	return h, nil
 }
 
-// Check returns the error that [New] would, for a host that wants it before it starts a node.
+// Check returns the error that [New] would, before there is a node to give it.
 func (c Config) Check() error { return web.Config(c).Check() }
 
 // Server implements [web.Handler].

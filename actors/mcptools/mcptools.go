@@ -1,9 +1,12 @@
 // Package mcptools gives an agent the tools of Model Context Protocol servers,
 // over standard input and output or streamable HTTP.
 //
-// [Toolset.Prepare] gives each turn the tools that the servers have by then, and can
-// give each tenant an identity of its own. A server that dies is started again, and no
-// call that may have run is sent again. docs/mcp.md is the manual.
+// Describe each [Server], or read them from a client's file with [ReadServersFile]. [Connect]
+// starts them, and returns a [Toolset]. Give its [Toolset.Prepare] to the node, so that each
+// turn has the tools that the servers have by then.
+//
+// A server that dies is started again, and no call that may have run is sent again. With
+// [Server.Identify], each tenant connects under an identity of its own. docs/mcp.md is the manual.
 package mcptools
 
 import (
@@ -143,8 +146,8 @@ func Connect(ctx context.Context, config Config) (*Toolset, error) {
 	return set, nil
 }
 
-// Tools returns the tools as they were at [Connect], in the order of their names.
-// None is Idempotent, whatever its server hints.
+// Tools returns the tools as they were at [Connect], in the order of their names. None is Idempotent,
+// whatever its server hints. To follow servers whose tools change, use [Toolset.Prepare] instead.
 func (t *Toolset) Tools() []actors.Tool { return slices.Clone(t.tools) }
 
 // Err says which servers did not start at [Connect], and why, for a host that cannot do without them.

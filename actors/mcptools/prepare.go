@@ -18,11 +18,11 @@ type absence struct {
 	cause error
 }
 
-// Prepare is an [actors.Config].Prepare that gives each turn the tools that its session has now.
-// Use it in place of [Toolset.Tools]. A hook of your own can call it, and add to its Setup.
+// Prepare is a hook for [actors.Config.Prepare] that gives each turn the tools that its session
+// has now. Use it in place of [Toolset.Tools]. A hook of your own can call it, and add to its Setup.
 //
-// A server that has yet to list its tools is tried again. Until it answers, each
-// turn is logged, and the model and subscribers are told.
+// A server that has yet to list its tools is tried again. Until it answers, each turn goes without
+// its tools: that is logged, and the model and subscribers are told.
 func (t *Toolset) Prepare(ctx context.Context) (actors.Setup, error) {
 	tools, absent, err := t.gather(ctx)
 	if err != nil || len(absent) == 0 {

@@ -1,4 +1,5 @@
 // Package skills gives an agent Agent Skills: folders with a SKILL.md, from any [fs.FS].
+// [Load] reads them, and [Set.Prepare] is the hook that gives them to a node's sessions.
 //
 // The prompt lists each skill's name and description. The model loads a skill's instructions
 // when it needs them, and reads the files of its folder one by one. docs/skills.md is the manual.
@@ -79,7 +80,7 @@ func (s *Set) AddTo(setup actors.Setup) actors.Setup {
 	return setup
 }
 
-// Prepare is an [actors.Config].Prepare that gives these skills to every session.
+// Prepare is a hook for [actors.Config.Prepare] that gives these skills to every session.
 func (s *Set) Prepare(context.Context) (actors.Setup, error) { return s.AddTo(actors.Setup{}), nil }
 
 // offer puts a prefix before the names of the tools.

@@ -143,7 +143,7 @@ func (a *app) checkGuards(h *host, node *description) error {
 	return nil
 }
 
-// prepare is the node's [actors.Config].Prepare.
+// prepare is the node's [actors.Config.Prepare].
 func (h *host) prepare(ctx context.Context) (actors.Setup, error) {
 	return h.toolboxes[actors.InvocationOf(ctx).Agent].prepare(ctx)
 }

@@ -20,7 +20,8 @@ import (
 	"github.com/quire/quire/actors/internal/link"
 )
 
-// Config is converted from httpapi.Config, which documents it.
+// Config is converted from httpapi.Config, so the compiler holds their fields equal. That one is
+// not an alias of this, because go doc does not show the fields of an alias, or their comments.
 type Config struct {
 	Token     string
 	Authorize func(r *http.Request, session string, action Action) error
