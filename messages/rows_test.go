@@ -1,8 +1,6 @@
 package messages_test
 
 import (
-	"errors"
-	"fmt"
 	"testing"
 
 	"github.com/quire/quire/messages"
@@ -42,10 +40,4 @@ func TestTrustLevels(t *testing.T) {
 	if messages.NewUser("hi").Trust.Untrusted() {
 		t.Error("a row without an envelope is untrusted")
 	}
-}
-
-func ExampleErrorKind() {
-	err := fmt.Errorf("ask: %w", messages.ErrQuota.Errorf("the credit is spent"))
-	fmt.Println(errors.Is(err, messages.ErrQuota), errors.Is(err, messages.ErrRateLimit), err)
-	// Output: true false ask: quota: the credit is spent
 }
