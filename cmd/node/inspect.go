@@ -20,7 +20,6 @@ type inspection struct {
 	Status actors.Status    `json:"status"`
 	Tree   []actors.TreeRow `json:"tree"`
 	Survey actors.Survey    `json:"survey"`
-	Queue  []queuedInput    `json:"queue,omitempty"`
 }
 
 // Run shows the session's status, tree and context.
@@ -41,16 +40,10 @@ func (c *inspectCommand) Run(ctx context.Context, a *app) error {
 	if in.Survey, err = session.Survey(ctx); err != nil {
 		return err
 	}
-	if in.Queue, err = readQueue(ctx, session, in.Status); err != nil {
-		return err
-	}
 	if a.JSON {
 		return printJSON(a.stdout, in)
 	}
 	drawStatus(a.stdout, in.Status)
-	for _, input := range in.Queue {
-		a.stdout.printf(plain, "Queued %s: %s\n", oneLine(input.Command, 200), input.Preview)
-	}
 	drawTree(a.stdout, in.Tree, c.All)
 	drawSurvey(a.stdout, in.Survey, c.All)
 	return nil
@@ -110,6 +103,9 @@ func drawWaits(out *screen, s actors.Status) {
 	}
 	if s.Held != nil {
 		out.printf(yellow, "\nHeld: %s", s.Held.Message)
+	}
+	for _, input := range s.Queue {
+		out.printf(plain, "\nQueued %s: %s", oneLine(input.Command, 200), oneLine(input.Preview, previewWidth))
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/quire/quire/actors"
 	"github.com/quire/quire/messages"
 )
 
@@ -39,42 +38,15 @@ func (a *app) pendingInputs(ctx context.Context) (ids []string, _ error) {
 		return nil, err
 	}
 	defer reader.stop()
-	session := reader.Session(a.Session)
-	status, err := session.Status(ctx)
+	status, err := reader.Session(a.Session).Status(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, timer := range status.Timers {
 		ids = append(ids, timer.Command)
 	}
-	queue, err := readQueue(ctx, session, status)
-	for _, input := range queue {
+	for _, input := range status.Queue {
 		ids = append(ids, input.Command)
 	}
-	return ids, err
-}
-
-// queuedInput waits for its turn.
-type queuedInput struct {
-	Command string `json:"command"`
-	Preview string `json:"preview"`
-}
-
-// readQueue finds in a session's events the inputs that its status only counts.
-func readQueue(ctx context.Context, session *actors.Session, status actors.Status) (queue []queuedInput, _ error) {
-	if status.Queued == 0 {
-		return nil, nil
-	}
-	for event, err := range session.EventsSoFar(ctx, "") {
-		if err != nil {
-			return nil, err
-		}
-		switch event.Kind {
-		case messages.EventQueued:
-			queue = append(queue, queuedInput{event.Command, oneLine(event.Text, previewWidth)})
-		case messages.EventTurnStarted, messages.EventSteered, messages.EventWithdrawn:
-			queue = slices.DeleteFunc(queue, func(input queuedInput) bool { return input.Command == event.Command })
-		}
-	}
-	return queue, nil
+	return ids, nil
 }
