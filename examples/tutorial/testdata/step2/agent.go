@@ -1,0 +1,10 @@
+package main
+
+import "github.com/quire/quire/actors"
+
+func newAgent() actors.Agent {
+	return actors.Agent{
+		System: "You work in a shop. Refund an order when the customer asks.",
+		Tools:  []actors.Tool{actors.NewTool("refund", "Refund an order.", refund)},
+	}
+}
