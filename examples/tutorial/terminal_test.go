@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -96,7 +97,7 @@ func (term *terminal) readLine() (string, error) {
 
 // expectEnd checks that the command prints nothing more, and succeeds unless it was killed.
 func (term *terminal) expectEnd() {
-	if line, err := term.readLine(); line != "" || err != io.EOF {
+	if line, err := term.readLine(); line != "" || !errors.Is(err, io.EOF) {
 		term.t.Fatalf("%s: got %q (%v) after the last line that the page shows", term.cmd, line, err)
 	}
 	if err := term.cmd.Wait(); (err != nil) != term.wasKilled {

@@ -12,6 +12,9 @@ func talk(ctx context.Context, session *actors.Session, text string) error {
 	if err != nil {
 		return err
 	}
+	if err := approve(ctx, session); err != nil { // an earlier run may have left a question open
+		return err
+	}
 	for event, err := range session.Turn(ctx, receipt) {
 		if err != nil {
 			return err
