@@ -105,9 +105,10 @@ func TestSessionsAreFoundByStateAndLabel(t *testing.T) {
 	kit.Session("idle").Do(messages.Configure{Labels: map[string]string{"team": "billing"}})
 	kit.Session("waiting").Do(messages.Send{Text: "Refund me."})
 	kit.Session("waiting").Expect(messages.EventApproval)
+	exitOn := func(err error) { must(t, err) }
 
 	_, err := session.Do(ctx, messages.Configure{Title: new("Double charge"), Labels: map[string]string{"team": "billing"}})
-	must(t, err)
+	exitOn(err)
 	page, err := node.Find(ctx, actors.Query{State: actors.AwaitingApproval, Labels: map[string]string{"team": "billing"}, RecentFirst: true})
 	must(t, err)
 
