@@ -74,9 +74,9 @@ func TestTheTranscriptIsReadInPages(t *testing.T) {
 		}
 		return all
 	}
-	newest := page(actors.TranscriptQuery{NewestFirst: true, Limit: 3})
+	newest := page(actors.TranscriptQuery{RecentFirst: true, Limit: 3})
 	equal(t, "the newest", texts(newest), "re: two | two | re: one")
 	s.Ask("three")
-	equal(t, "those before", texts(page(actors.TranscriptQuery{NewestFirst: true, Limit: 3, After: newest[2].Head().ID})), "one")
+	equal(t, "those before", texts(page(actors.TranscriptQuery{RecentFirst: true, Limit: 3, After: newest[2].Head().ID})), "one")
 	equal(t, "those since", texts(page(actors.TranscriptQuery{After: newest[0].Head().ID})), "three | re: three")
 }

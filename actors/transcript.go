@@ -38,7 +38,8 @@ func (s *Session) Transcript(ctx context.Context) iter.Seq2[messages.Message, er
 
 // TranscriptQuery selects a part of a transcript, for [Session.TranscriptPage].
 type TranscriptQuery struct {
-	NewestFirst bool
+	// RecentFirst starts at the newest row, and goes back from there.
+	RecentFirst bool
 	// After is the id of the last row of the page before. Rows that are added meanwhile do not shift a page.
 	After string
 	// Limit is the most rows to yield. Zero is no limit.
@@ -55,7 +56,7 @@ func (page TranscriptQuery) of(branch fold.Branch) ([]arena.ID, error) {
 		return nil, messages.ErrInvalid.Errorf("the limit %d is negative", page.Limit)
 	}
 	rows := branch.Rows()
-	if page.NewestFirst {
+	if page.RecentFirst {
 		slices.Reverse(rows)
 	}
 	if page.After != "" {

@@ -131,7 +131,7 @@ func (t remoteTool) compose(ctx context.Context, arguments json.RawMessage) (mes
 // checkOwn keeps a model to the tasks of its own session, since all sessions call with the same credentials.
 func (t remoteTool) checkOwn(ctx context.Context, id wire.TaskID) error {
 	if session := actors.InvocationOf(ctx).Session; session != nil {
-		for row, err := range session.TranscriptPage(ctx, actors.TranscriptQuery{NewestFirst: true}) {
+		for row, err := range session.TranscriptPage(ctx, actors.TranscriptQuery{RecentFirst: true}) {
 			if err != nil {
 				return err
 			}

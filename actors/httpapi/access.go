@@ -20,7 +20,7 @@ type Access = web.Access
 //     conversation without the system prompt, addresses, reasoning or cost, and can change no setting but the title.
 //   - Reasoning bool shows an end user the model's reasoning.
 //   - ReadState and WriteState bool let an end user see the session's state, and replace it.
-//   - DeclareTools bool lets an end user give the session tools that their client runs. The model reads their descriptions.
+//   - ClientTools bool lets an end user give the session tools that their client runs. The model reads their descriptions.
 type Grant = web.Grant
 
 // Action is what a request asks to do. Later versions may add actions: refuse those that you do not know.

@@ -23,7 +23,7 @@ type interventionsBody struct {
 
 func (x *exchange) interventions() error {
 	found := []intervention{}
-	for last, err := range x.Transcript(actors.TranscriptQuery{NewestFirst: true, Limit: 1}) {
+	for last, err := range x.Transcript(actors.TranscriptQuery{RecentFirst: true, Limit: 1}) {
 		if err == nil {
 			found, err = x.interventionsUpTo(last.Head().ID)
 		}

@@ -45,7 +45,7 @@ func tree(session *actors.Session, ctx context.Context) (treeBody, error) {
 
 func (x *exchange) transcript() (err error) {
 	page := actors.TranscriptQuery{After: x.query.Get("after")}
-	if page.NewestFirst, err = x.isRecentFirst("oldest"); err != nil {
+	if page.RecentFirst, err = x.isRecentFirst("oldest"); err != nil {
 		return err
 	}
 	if page.Limit, err = x.limit(math.MaxInt32); err != nil {

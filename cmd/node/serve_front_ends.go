@@ -19,7 +19,7 @@ type frontEndFlags struct {
 }
 
 func (f frontEndFlags) permit(*http.Request, httpapi.Access) (httpapi.Grant, error) {
-	return httpapi.Grant{Reasoning: f.Reasoning, ReadState: f.State != "none", WriteState: f.State == "write", DeclareTools: f.ClientTools}, nil
+	return httpapi.Grant{Reasoning: f.Reasoning, ReadState: f.State != "none", WriteState: f.State == "write", ClientTools: f.ClientTools}, nil
 }
 
 // cardFlags are what other agents read at /v1/a2a.

@@ -139,7 +139,7 @@ func (c *Chat) send(input Input) error {
 
 func (c *Chat) declare(tools []messages.ToolSpec) error {
 	grant, err := c.Allow(web.Send)
-	if err != nil || tools == nil || !grant.DeclareTools {
+	if err != nil || tools == nil || !grant.ClientTools {
 		return err
 	}
 	return c.Accompany(messages.Configure{Tools: tools})

@@ -192,7 +192,7 @@ func TestTheGrantSaysWhetherAClientsToolsAndStateAreTaken(t *testing.T) {
 	if tool, state := taken("1", keys); tool || state != "" {
 		t.Errorf("by default, the tool is %v and the state %s", tool, state)
 	}
-	s.grant = httpapi.Grant{DeclareTools: true, WriteState: true}
+	s.grant = httpapi.Grant{ClientTools: true, WriteState: true}
 	if tool, state := taken("2", keys); !tool || state != `{"Count":7}` {
 		t.Errorf("with leave, the tool is %v and the state %s", tool, state)
 	}

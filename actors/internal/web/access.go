@@ -44,15 +44,15 @@ type Grant struct {
 	Labels   map[string]string
 	Operator bool
 
-	Reasoning    bool
-	ReadState    bool
-	WriteState   bool
-	DeclareTools bool
+	Reasoning   bool
+	ReadState   bool
+	WriteState  bool
+	ClientTools bool
 }
 
 // operator is the widest grant. Whatever else an operator's grant says, it has all of this.
 func operator() Grant {
-	return Grant{Operator: true, Reasoning: true, ReadState: true, WriteState: true, DeclareTools: true}
+	return Grant{Operator: true, Reasoning: true, ReadState: true, WriteState: true, ClientTools: true}
 }
 
 // narrow takes away what another grant lacks, but for its labels.
@@ -61,11 +61,11 @@ func (g *Grant) narrow(other Grant) {
 		return
 	}
 	*g = Grant{
-		Labels:       g.Labels,
-		Reasoning:    g.Reasoning && other.Reasoning,
-		ReadState:    g.ReadState && other.ReadState,
-		WriteState:   g.WriteState && other.WriteState,
-		DeclareTools: g.DeclareTools && other.DeclareTools,
+		Labels:      g.Labels,
+		Reasoning:   g.Reasoning && other.Reasoning,
+		ReadState:   g.ReadState && other.ReadState,
+		WriteState:  g.WriteState && other.WriteState,
+		ClientTools: g.ClientTools && other.ClientTools,
 	}
 }
 

@@ -41,7 +41,7 @@ func (x *Exchange) findCall(id string) (messages.ToolCall, error) {
 	if childKey != "" {
 		owner = x.node.Session(ledger.ChildID(cmp.Or(status.Root, status.Session), childKey))
 	}
-	for row, err := range owner.TranscriptPage(x.ctx, actors.TranscriptQuery{NewestFirst: true}) {
+	for row, err := range owner.TranscriptPage(x.ctx, actors.TranscriptQuery{RecentFirst: true}) {
 		if err != nil && !errors.Is(err, messages.ErrNotFound) {
 			return messages.ToolCall{}, err
 		}

@@ -112,7 +112,7 @@ func (x *Exchange) checkEndUser(command messages.Command) error {
 		allowed, only = messages.Decide{ID: c.ID, CallID: c.CallID, Allow: c.Allow, Reason: c.Reason}, "allow or deny a call, but not edit it"
 	case messages.Configure:
 		change := messages.Configure{ID: c.ID, Title: c.Title}
-		if x.grant.DeclareTools {
+		if x.grant.ClientTools {
 			change.Tools = c.Tools
 		}
 		allowed, only = change, "configure only the title"

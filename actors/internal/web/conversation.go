@@ -22,7 +22,7 @@ func (x *Exchange) Conversation() iter.Seq2[messages.Message, error] {
 			return
 		}
 		var failure *messages.Error
-		for row, err := range x.session.TranscriptPage(x.ctx, actors.TranscriptQuery{NewestFirst: true}) {
+		for row, err := range x.session.TranscriptPage(x.ctx, actors.TranscriptQuery{RecentFirst: true}) {
 			if err != nil {
 				yield(nil, err)
 				return
@@ -62,7 +62,7 @@ func (x *Exchange) Locate(messageID string, onlyLatest bool) (*Place, error) {
 	}
 	var place *Place
 	var last string
-	for row, err := range x.session.TranscriptPage(x.ctx, actors.TranscriptQuery{NewestFirst: true}) {
+	for row, err := range x.session.TranscriptPage(x.ctx, actors.TranscriptQuery{RecentFirst: true}) {
 		switch {
 		case errors.Is(err, messages.ErrNotFound):
 			return nil, nil

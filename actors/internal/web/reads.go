@@ -58,7 +58,7 @@ func (x *Exchange) Transcript(page actors.TranscriptQuery) iter.Seq2[messages.Me
 	}
 	return func(yield func(messages.Message, error) bool) {
 		count := 0
-		for row, err := range x.session.TranscriptPage(x.ctx, actors.TranscriptQuery{After: page.After, NewestFirst: page.NewestFirst}) {
+		for row, err := range x.session.TranscriptPage(x.ctx, actors.TranscriptQuery{After: page.After, RecentFirst: page.RecentFirst}) {
 			shown := x.grant.viewRow(row)
 			if shown == nil && err == nil {
 				continue
