@@ -2,8 +2,10 @@ package main
 
 import (
 	"maps"
+	"slices"
 	"testing"
 
+	"github.com/quire/quire/actors"
 	"github.com/quire/quire/messages"
 )
 
@@ -43,6 +45,13 @@ func TestWithdrawTakesBackTimersAndQueuedInput(t *testing.T) {
 	sh.fails(1, "no timer and no queued input", "withdraw")
 	if rows := sh.rows("s"); len(rows) != 6 {
 		t.Errorf("the rows are %+v", rows)
+	}
+}
+
+func TestARepeatingTimerThatHasFiredIsOneInputToWithdraw(t *testing.T) {
+	status := actors.Status{Timers: []messages.Timer{{Command: "daily"}}, Queue: []messages.Queued{{Command: "daily"}}}
+	if got := pendingInputs(status); !slices.Equal(got, []string{"daily"}) {
+		t.Errorf("the ids are %q", got)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/quire/quire/actors"
 	"github.com/quire/quire/messages"
 )
 
@@ -14,10 +15,11 @@ type withdrawCommand struct {
 
 // Run takes the input back. It runs no turn.
 func (c *withdrawCommand) Run(ctx context.Context, a *app) error {
-	ids, err := a.pendingInputs(ctx)
+	status, err := a.peekExisting(ctx)
 	if err != nil {
 		return err
 	}
+	ids := pendingInputs(status)
 	at := slices.IndexFunc(ids, func(id string) bool { return id == c.ID || c.ID == "" && len(ids) == 1 })
 	switch {
 	case len(ids) == 0:
@@ -31,22 +33,15 @@ func (c *withdrawCommand) Run(ctx context.Context, a *app) error {
 	return a.done(changed{Session: a.Session}, "withdrew %s from session %s", ids[at], a.Session)
 }
 
-// pendingInputs returns the ids of the session's timers and queued inputs.
-func (a *app) pendingInputs(ctx context.Context) (ids []string, _ error) {
-	reader, err := a.readSession(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer reader.stop()
-	status, err := reader.Session(a.Session).Status(ctx)
-	if err != nil {
-		return nil, err
-	}
+// pendingInputs returns the ids of a session's timers and queued inputs, each once.
+func pendingInputs(status actors.Status) (ids []string) {
 	for _, timer := range status.Timers {
 		ids = append(ids, timer.Command)
 	}
 	for _, input := range status.Queue {
-		ids = append(ids, input.Command)
+		if !slices.Contains(ids, input.Command) { // a timer that repeats is in both lists once it has fired
+			ids = append(ids, input.Command)
+		}
 	}
-	return ids, nil
+	return ids
 }
