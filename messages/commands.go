@@ -51,18 +51,6 @@ type Send struct {
 	MessageID string `cbor:"12,keyasint,omitempty" json:"messageId,omitempty"`
 }
 
-// Timer is input that waits for its time. Firings that an outage has missed become one.
-type Timer struct {
-	// Command is the id of the [Send].
-	Command string `cbor:"1,keyasint,omitempty" json:"command"`
-	// At is when it next fires.
-	At   time.Time `cbor:"2,keyasint,omitzero" json:"at"`
-	Cron string    `cbor:"3,keyasint,omitempty" json:"cron,omitempty"`
-	Zone string    `cbor:"4,keyasint,omitempty" json:"zone,omitempty"`
-	// Preview is the start of its text.
-	Preview string `cbor:"5,keyasint,omitempty" json:"preview,omitempty"`
-}
-
 // Cancel ends the running turn, and the subagents that it waits for. Queued input stays queued, and runs next.
 type Cancel struct {
 	ID string `cbor:"1,keyasint,omitempty" json:"id,omitempty"`
