@@ -115,7 +115,13 @@ func (n *Node) scripted(models ...door.Model) []door.Model {
 		m := &models[i]
 		m.Provider, m.Name = cmp.Or(m.Provider, door.Anthropic), cmp.Or(m.Name, "scripted")
 		m.MinBackoff, m.Key, m.Credentials = cmp.Or(m.MinBackoff, time.Millisecond), nil, nil
-		m.Region, m.Project = cmp.Or(m.Region, "scripted"), cmp.Or(m.Project, "scripted")
+		// The log keeps these settings, so one that the model does not need would differ in a replay.
+		switch m.Provider {
+		case door.Bedrock:
+			m.Region = cmp.Or(m.Region, "scripted")
+		case door.Vertex:
+			m.Region, m.Project = cmp.Or(m.Region, "scripted"), cmp.Or(m.Project, "scripted")
+		}
 		var err error
 		if m.BaseURL, err = n.provider.url(m.Provider); err != nil {
 			n.t.Fatal(err)

@@ -2,14 +2,17 @@ package actortest_test
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/quire/quire/actors"
 	"github.com/quire/quire/actors/actortest"
+	"github.com/quire/quire/door"
 	"github.com/quire/quire/door/doortest"
 	"github.com/quire/quire/messages"
+	"github.com/quire/quire/persistence/filestore"
 )
 
 func ExampleStart() {
@@ -24,12 +27,43 @@ func ExampleStart() {
 	}
 }
 
-// exampleTest is lent to ExampleStart, since an example is given no *testing.T.
+func ExampleRunTool() {
+	type query struct {
+		Item string `json:"item"`
+	}
+	stock := actors.NewTool("stock", "Count an item's stock.", func(_ context.Context, in query) (int, error) {
+		return map[string]int{"ink": 12}[in.Item], nil
+	})
+	out, err := actortest.RunTool(context.Background(), stock, `{"item":"ink"}`)
+	fmt.Println(out, err)
+	// Output: 12 <nil>
+}
+
+func ExampleReplay() {
+	t := exampleTest // this is the body of a test
+	agent := actors.Agent{System: "You work in a shop.", Model: door.Model{Provider: door.Anthropic, Name: "scripted"}}
+
+	folder := t.TempDir() // as a rule, one that `quire copy` has filled with real sessions
+	store, err := filestore.Open(folder)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
+	onDisk := actortest.Configure(func(config *actors.Config) { config.Store = store })
+	node := actortest.Start(t, agent, doortest.Sequence(doortest.Say("It ships today.")), onDisk)
+	node.Session("ticket-7").Ask("Where is my order?")
+	node.Stop()
+
+	actortest.Replay(t, agent, folder) // this fails if the agent's prompt or tools have changed since
+}
+
+// exampleTest is lent to the examples that need one, since an example is given no *testing.T.
 var exampleTest *testing.T
 
-func TestTheExampleOfStart(t *testing.T) {
+func TestTheExamplesThatNeedATest(t *testing.T) {
 	exampleTest = t
 	ExampleStart()
+	ExampleReplay()
 }
 
 func TestAnApprovalThatWasPendingAtACrashCanBeDenied(t *testing.T) {
