@@ -1,14 +1,93 @@
 package actors_test
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"regexp"
+	"strings"
 
 	"github.com/quire/quire/actors"
 	"github.com/quire/quire/door/doortest"
 	"github.com/quire/quire/messages"
 )
+
+func ExampleConfig_prepare() {
+	config := actors.Config{
+		Agents: []actors.Agent{{System: "You work in a shop."}},
+		Prepare: func(ctx context.Context) (actors.Setup, error) {
+			language := actors.InvocationOf(ctx).Label("language")
+			return actors.Setup{Instructions: "Answer in " + language + "."}, nil
+		},
+	}
+	ctx, node, stop := exampleNodeOf(config, doortest.Say("Olá."))
+	defer stop()
+	session := node.Session("s")
+
+	_, err := session.Do(ctx, messages.Configure{Labels: map[string]string{"language": "Portuguese"}})
+	exitOn(err)
+	_, err = session.Ask(ctx, "Hi.")
+	exitOn(err)
+	prompt, err := session.Prompt(ctx)
+	exitOn(err)
+	fmt.Println(prompt.System)
+	// Output:
+	// You work in a shop.
+	//
+	// Answer in Portuguese.
+}
+
+func ExampleConfig_bill() {
+	charges := make(chan actors.Charge, 1)
+	config := actors.Config{
+		Agents: []actors.Agent{{}},
+		Bill: func(_ context.Context, charge actors.Charge) error {
+			charges <- charge // a real hook stores it under charge.ID, so that a repeat counts once
+			return nil
+		},
+	}
+	ctx, node, stop := exampleNodeOf(config, doortest.Reply{Text: "Hello.", Usage: doortest.Usage{Input: 120, Output: 8}})
+	defer stop()
+	session := node.Session("s")
+
+	_, err := session.Do(ctx, messages.Configure{Labels: map[string]string{"tenant": "stationers"}})
+	exitOn(err)
+	_, err = session.Ask(ctx, "Hi.")
+	exitOn(err)
+	charge := <-charges
+	fmt.Println(charge.Labels["tenant"], charge.Usage.Input, charge.Usage.Output)
+	// Output: stationers 120 8
+}
+
+func ExampleBudget() {
+	look := actors.NewTool("look", "Look on the next shelf.", func(context.Context, struct{}) (string, error) { return "not here", nil })
+	agent := actors.Agent{Tools: []actors.Tool{look}, TurnBudget: actors.Budget{Steps: 3}}
+	ctx, node, stop := exampleNode(agent, doortest.Use("look", "{}")) // a model that never gives up
+	defer stop()
+
+	result, err := node.Session("s").Ask(ctx, "Find the ink.")
+	fmt.Println(errors.Is(err, messages.ErrBudget), result.Stop, result.Steps)
+	// Output: true step_limit 3
+}
+
+func ExampleNode_Borrow() {
+	ctx, node, stop := exampleNode(actors.Agent{}, doortest.Say("That is a long letter."))
+	defer stop()
+	body := strings.NewReader(strings.Repeat("Dear shop, ", 10_000)) // as of a request to your own server
+
+	loan, err := node.Borrow(ctx, body.Size())
+	exitOn(err)
+	defer loan.Release()
+	text, err := io.ReadAll(body)
+	exitOn(err)
+	result, err := node.Session("s").Ask(loan.Context(), string(text))
+	exitOn(err)
+	fmt.Println(result.Text)
+	// Output: That is a long letter.
+}
 
 func ExampleUpdateState() {
 	type cart struct {
@@ -67,6 +146,24 @@ func ExampleNode_Find() {
 	// Output:
 	// ticket-1 idle
 	// ticket-3 idle
+}
+
+func ExampleSession_WriteRequest() {
+	ctx, node, stop := exampleNode(actors.Agent{}, doortest.Say("Hello."))
+	defer stop()
+	session := node.Session("s")
+	_, err := session.Ask(ctx, "Hi.")
+	exitOn(err)
+
+	steps, err := session.Steps(ctx)
+	exitOn(err)
+	var body bytes.Buffer
+	exitOn(session.WriteRequest(ctx, &body, steps[0].Row))
+
+	var request struct{ Model string }
+	exitOn(json.Unmarshal(body.Bytes(), &request))
+	fmt.Println(request.Model)
+	// Output: scripted
 }
 
 func ExampleSession_Replay() {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log"
 	"strings"
 	"time"
 
@@ -125,6 +124,24 @@ func ExampleSubagent() {
 	// Assistant: It is 56.
 }
 
+func ExampleHandoff() {
+	toBilling := actors.Handoff{Name: "to_billing", Description: "Pass on a question about money.", Agent: "billing"}
+	config := actors.Config{Agents: []actors.Agent{
+		{Name: "reception", Tools: []actors.Tool{toBilling.Tool()}},
+		{Name: "billing", System: "You settle bills."},
+	}}
+	ctx, node, stop := exampleNodeOf(config, doortest.Use("to_billing", "{}"), doortest.Say("I will refund that."))
+	defer stop()
+	session := node.Session("s")
+
+	result, err := session.Ask(ctx, "I was charged twice.")
+	exitOn(err)
+	status, err := session.Status(ctx)
+	exitOn(err)
+	fmt.Println(status.Agent+":", result.Text)
+	// Output: billing: I will refund that.
+}
+
 func ExampleSession_Ask() {
 	ctx, node, stop := exampleNode(actors.Agent{}, doortest.Reply{Fault: doortest.HTTPError(doortest.Quota)}, doortest.Say("Hello."))
 	defer stop()
@@ -155,6 +172,45 @@ func ExampleAskFor() {
 	exitOn(err)
 	fmt.Printf("%+v\n", answer)
 	// Output: {Team:billing Urgent:true}
+}
+
+func ExampleAnswerCheck() {
+	ctx, node, stop := exampleNode(actors.Agent{}, doortest.Say(`{"stars":"four"}`), doortest.Say(`{"stars":4}`))
+	defer stop()
+	session := node.Session("s")
+	ask := func(ctx context.Context, send messages.Send) (messages.Result, error) {
+		receipt, err := session.Do(ctx, send)
+		if err != nil {
+			return messages.Result{}, err
+		}
+		return session.Wait(ctx, receipt.ID)
+	}
+
+	schema := json.RawMessage(`{"type":"object","properties":{"stars":{"type":"integer"}},"required":["stars"]}`)
+	check, err := actors.NewAnswerCheck(schema)
+	exitOn(err)
+	send := messages.Send{Text: "Rate this review: Good ink.", Schema: schema}
+	result, err := ask(ctx, send)
+	exitOn(err)
+	result, err = check.Correct(ctx, send, result, ask)
+	exitOn(err)
+	fmt.Println(result.Text, "after", result.Steps, "steps")
+	// Output: {"stars":4} after 2 steps
+}
+
+func ExampleSession_Attach() {
+	ctx, node, stop := exampleNode(actors.Agent{}, doortest.Say("You sold 12 in May."))
+	defer stop()
+	session := node.Session("s")
+
+	file, err := session.Attach(ctx, "sales.csv", strings.NewReader("month,sales\nMay,12\n"))
+	exitOn(err)
+	receipt, err := session.Do(ctx, messages.Send{Text: "How did we do?", Attachments: []messages.Attachment{file}})
+	exitOn(err)
+	result, err := session.Wait(ctx, receipt.ID)
+	exitOn(err)
+	fmt.Println(result.Text)
+	// Output: You sold 12 in May.
 }
 
 func ExampleSession_Do() {
@@ -276,38 +332,4 @@ func Example_switchModel() {
 	exitOn(err)
 	fmt.Println(status.Model.Provider, status.Model.Model)
 	// Output: openai other
-}
-
-// exampleNode runs an agent on a scripted model, which gives the replies in order.
-func exampleNode(agent actors.Agent, replies ...doortest.Reply) (ctx context.Context, node *actors.Node, stop func()) {
-	provider, err := doortest.Start(doortest.Sequence(replies...))
-	exitOn(err)
-	ctx = context.Background()
-	agent.Model = door.Model{Provider: door.Anthropic, Name: "scripted", BaseURL: provider.URL}
-	other := door.Model{Provider: door.OpenAI, Name: "other", BaseURL: provider.URL}
-	node, err = actors.Start(ctx, actors.Config{Store: memstore.New(), Agents: []actors.Agent{agent}, Models: []door.Model{other}})
-	exitOn(err)
-	return ctx, node, func() {
-		exitOn(node.Shutdown(ctx))
-		provider.Close()
-	}
-}
-
-func printRows(ctx context.Context, session *actors.Session) {
-	for row, err := range session.Transcript(ctx) {
-		exitOn(err)
-		text := messages.Text(row)
-		if reply, ok := row.(messages.Assistant); ok {
-			for _, call := range reply.ToolCalls {
-				text += call.Name + " " + call.Arguments
-			}
-		}
-		fmt.Println(strings.TrimPrefix(fmt.Sprintf("%T:", row), "messages."), text)
-	}
-}
-
-func exitOn(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
 }

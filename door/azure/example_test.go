@@ -6,6 +6,8 @@ import (
 	"log"
 	"os"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+
 	"github.com/quire/quire/door"
 	"github.com/quire/quire/door/azure"
 )
@@ -23,4 +25,19 @@ func ExampleFromEnvironment() {
 	}
 	fmt.Println(model, "at", model.BaseURL)
 	// Output: azure/my-deployment at http://127.0.0.1:8443
+}
+
+func ExampleCredentials() {
+	application, err := azidentity.NewClientSecretCredential("my-tenant", "my-client", "made-up", nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	model := door.Model{
+		Provider:    door.Azure,
+		Name:        "my-deployment",
+		BaseURL:     "http://127.0.0.1:8443",
+		Credentials: azure.Credentials(application), // it is first asked for a token when the model is called
+	}
+	fmt.Println(model)
+	// Output: azure/my-deployment
 }

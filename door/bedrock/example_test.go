@@ -6,6 +6,8 @@ import (
 	"log"
 	"os"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+
 	"github.com/quire/quire/door"
 	"github.com/quire/quire/door/bedrock"
 )
@@ -23,4 +25,19 @@ func ExampleFromEnvironment() {
 	}
 	fmt.Println(model, "in", model.Region)
 	// Output: bedrock/global.anthropic.claude-sonnet-5 in eu-west-1
+}
+
+func ExampleCredentials() {
+	// As a rule this is the Credentials of an aws.Config that your program already has.
+	keys := aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
+		return aws.Credentials{AccessKeyID: "made-up", SecretAccessKey: "made-up"}, nil
+	})
+	model := door.Model{
+		Provider:    door.Bedrock,
+		Name:        "global.anthropic.claude-sonnet-5",
+		Region:      "eu-west-1",
+		Credentials: bedrock.Credentials(keys),
+	}
+	fmt.Println(model)
+	// Output: bedrock/global.anthropic.claude-sonnet-5
 }

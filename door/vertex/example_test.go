@@ -6,6 +6,8 @@ import (
 	"log"
 	"os"
 
+	"golang.org/x/oauth2"
+
 	"github.com/quire/quire/door"
 	"github.com/quire/quire/door/vertex"
 )
@@ -23,4 +25,18 @@ func ExampleFromEnvironment() {
 	}
 	fmt.Println(model, "in", model.Project, model.Region)
 	// Output: vertex/gemini-3.5-flash in my-project global
+}
+
+func ExampleCredentials() {
+	// As a rule this is a source that your program already has, such as a service account's.
+	tokens := oauth2.StaticTokenSource(&oauth2.Token{AccessToken: "made-up"})
+	model := door.Model{
+		Provider:    door.Vertex,
+		Name:        "gemini-3.5-flash",
+		Project:     "my-project",
+		Region:      "global",
+		Credentials: vertex.Credentials(tokens),
+	}
+	fmt.Println(model)
+	// Output: vertex/gemini-3.5-flash
 }
