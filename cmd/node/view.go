@@ -34,8 +34,7 @@ func (v *view) show(event messages.Event) {
 	case messages.EventScheduled:
 		v.note(dim, "timer set for %s", localTime(event.Deadline))
 	case messages.EventRetry:
-		wait := (time.Duration(event.WaitMillis) * time.Millisecond).Round(100 * time.Millisecond)
-		v.note(yellow, "attempt %d failed, retrying in %v: %s", event.Attempt, wait, oneLine(event.Error.Error(), 160))
+		v.note(yellow, "%s", describeRetry(event))
 	case messages.EventLeftOut:
 		v.note(yellow, "the %s %q was left out of the request: %s", event.Omission.Kind, event.Omission.Name, event.Omission.Reason)
 	case messages.EventWarning:
@@ -143,4 +142,13 @@ func byteSize(n int64) string {
 		return fmt.Sprintf("%.1f KB", float64(n)/1e3)
 	}
 	return fmt.Sprintf("%.1f MB", float64(n)/1e6)
+}
+
+func describeRetry(event messages.Event) string {
+	wait := (time.Duration(event.WaitMillis) * time.Millisecond).Round(100 * time.Millisecond)
+	cause := oneLine(event.Error.Error(), 160)
+	if event.Attempt == 0 { // another call has met a rate limit, and this one has yet to start
+		return fmt.Sprintf("waiting %v for a rate limit: %s", wait, cause)
+	}
+	return fmt.Sprintf("attempt %d failed, retrying in %v: %s", event.Attempt, wait, cause)
 }
