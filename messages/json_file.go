@@ -206,7 +206,10 @@ func (f *historyFile) addRows(data []byte) error {
 	if err := checkUTF8(data); err != nil {
 		return err
 	}
-	if keys["$kind"] == nil && keys["role"] != nil {
+	if keys["$kind"] == nil && keys["role"] == nil {
+		return errors.New(`a row needs a "$kind", or a "role" if it is a chat message`)
+	}
+	if keys["$kind"] == nil {
 		rows, err := keys.chatRows(data)
 		f.rows = append(f.rows, rows...)
 		return err

@@ -59,7 +59,7 @@ func TestABadRowIsNamedByItsLine(t *testing.T) {
 		good + `{"$kind":"robot"}`:                            `line 3: "$kind" is "robot"`,
 		good + `{"$kind":"user","text":"hi"}`:                 `line 3: a row of kind "user" needs "content"`,
 		good + `{"$kind":"user","content":7}`:                 `line 3: "content" cannot be a JSON number`,
-		good + `{"content":"hi"}`:                             `line 3: a row needs a "$kind"`,
+		good + `{"content":"hi"}`:                             `line 3: a row needs a "$kind", or a "role"`,
 		good + `"hi"`:                                         "line 3: expected an object",
 		good + "{\"$kind\":\"user\",\"content\":\"caf\xe9\"}": "line 3: the text is not UTF-8",
 		"[\n" + good + `,{"role":"king","content":""}]`:       `line 4: "role" is "king"`,
