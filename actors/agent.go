@@ -49,8 +49,8 @@ type Agent struct {
 	// tools. If it blocks one, the model is told that the result is withheld.
 	GuardResult Guard
 	// GuardReply checks each part of a model's reply, and [Invocation.Part] says which part it
-	// has. If it blocks one, the turn fails. A guarded reply is not streamed, and keeps
-	// its reasoning and sources only if every part passes unchanged.
+	// has. If it blocks the text or a call, the turn fails. If it blocks a summary, only that compaction fails.
+	// A guarded reply is not streamed, and keeps its reasoning and sources only if every part passes unchanged.
 	GuardReply Guard
 
 	// TurnBudget bounds each turn. Its Steps default to 50; for no bound, set them to math.MaxInt.
@@ -84,7 +84,8 @@ type Budget struct {
 	Tokens int64
 	// Cost counts those tokens in money, and so needs the [door.Prices] of every model that spends from it.
 	Cost float64
-	// Time counts the work of subagents too. It leaves out outages, and waits for an approval or a result from outside.
+	// Time counts the work of subagents too. It does not count outages, the pauses between
+	// polls, or the waits for an approval or a result from outside.
 	Time time.Duration
 }
 

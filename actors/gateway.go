@@ -11,9 +11,9 @@ import (
 	"github.com/quire/quire/messages"
 )
 
-// PID returns the node's address in the host's own ActorSystem, or nil if the
-// node was given none. It takes [Request], [Subscribe] and [Unsubscribe], sent
-// with Proto.Actor's Request, so that they have a sender.
+// PID returns the node's address in [Config.ActorSystem], or nil if the node was given
+// none. It takes [Request], [Subscribe] and [Unsubscribe]. Send them with Proto.Actor's
+// Request, so that they have a sender. The program in examples/actorsystem does so.
 func (n *Node) PID() *actor.PID {
 	if n.gateway == nil {
 		return nil

@@ -154,6 +154,8 @@ func (m Compact) withHead(h Header) Message   { m.Header = h; return m }
 func (m Fold) withHead(h Header) Message      { m.Header = h; return m }
 
 // WithHeader returns a copy of m with another id, time or pin.
+//
+// It is exported for Quire's own packages, and may change between releases.
 func WithHeader(m Message, h Header) Message { return m.withHead(h) }
 
 // Text returns a row's content, or its summary if it has one instead.
@@ -187,6 +189,8 @@ func Attachments(m Message) []Attachment {
 }
 
 // Untrusted reports whether a row is untrusted, has a file that is, or rests on what a provider's own tools brought.
+//
+// It is exported for Quire's own packages, and may change between releases.
 func Untrusted(m Message) bool {
 	var trust *Trust
 	switch m := m.(type) {
@@ -203,6 +207,8 @@ func Untrusted(m Message) bool {
 }
 
 // Blobs returns the ids of the session's blobs that a row names: its attachments and a tool's whole output.
+//
+// It is exported for Quire's own packages, and may change between releases.
 func Blobs(m Message) []string {
 	var ids []string
 	for _, file := range Attachments(m) {
@@ -218,6 +224,8 @@ func Blobs(m Message) []string {
 
 // ProviderVisible reports whether a model may see the row. Only a tool row
 // whose output is of kind [InternalOutput] is hidden.
+//
+// It is exported for Quire's own packages, and may change between releases.
 func ProviderVisible(m Message) bool {
 	tool, ok := m.(Tool)
 	return !ok || tool.Output == nil || tool.Output.Kind != InternalOutput

@@ -15,7 +15,7 @@ import (
 // Identity is who a session is to a server. Sessions share a connection, and its
 // list of tools, only if their ID and Headers are equal. The zero Identity gets no tools.
 type Identity struct {
-	// ID is the host's name for a tenant or a user. It is not sent. OAuth needs one.
+	// ID is your own name for a tenant or a user. It is not sent. OAuth needs one.
 	ID string
 	// Headers are added to the server's, and replace those of the same name.
 	Headers http.Header

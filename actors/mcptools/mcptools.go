@@ -150,7 +150,7 @@ func Connect(ctx context.Context, config Config) (*Toolset, error) {
 // whatever its server hints. To follow servers whose tools change, use [Toolset.Prepare] instead.
 func (t *Toolset) Tools() []actors.Tool { return slices.Clone(t.tools) }
 
-// Err says which servers did not start at [Connect], and why, for a host that cannot do without them.
+// Err says which servers did not start at [Connect], and why, for a program that cannot do without them.
 func (t *Toolset) Err() error { return t.failure }
 
 // Close fails the calls in progress, and returns once the servers' processes

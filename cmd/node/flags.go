@@ -28,7 +28,7 @@ type flags struct {
 	Agent  string `group:"Agent" placeholder:"NAME" help:"The agent of --config to use (default: the session's, or the first)."`
 	agentFlags
 	MCP        []string      `group:"Agent" name:"mcp" sep:"none" placeholder:"'COMMAND ARGS'" help:"MCP server to start, or the URL of one. Repeatable."`
-	MCPConfig  string        `group:"Agent" name:"mcp-config" placeholder:"FILE" help:"JSON file of MCP servers, under the key mcpServers."`
+	MCPConfig  string        `group:"Agent" name:"mcp-config" placeholder:"FILE" help:"JSON file of MCP servers, as an MCP client keeps it."`
 	MCPTimeout time.Duration `group:"Agent" name:"mcp-timeout" placeholder:"TIME" help:"Limit on an MCP server's start (default: 1m) and on each call (default: 5m)."`
 
 	JSON     bool   `group:"Output" name:"json" help:"Print results as JSON."`
@@ -46,7 +46,7 @@ type agentFlags struct {
 
 	System        *string  `group:"Agent" placeholder:"TEXT" help:"System prompt."`
 	MaxSteps      int      `group:"Agent" placeholder:"N" default:"50" help:"Replies of the model in one turn (default: 50)."`
-	CompactAt     float64  `group:"Agent" placeholder:"SHARE" default:"0.7" help:"Share of the window at which to compact (default: 0.7)."`
+	CompactAt     float64  `group:"Agent" placeholder:"SHARE" default:"0.7" help:"Compact when the history fills this share of its room in the window (default: 0.7)."`
 	Skills        []string `group:"Agent" sep:"none" placeholder:"DIR" help:"Folder of skills, each a folder with a SKILL.md. Repeatable."`
 	NeedsApproval []string `group:"Agent" placeholder:"TOOL" help:"Tool whose calls wait for approval; * matches any text. Repeatable."`
 	ToolSearch    bool     `group:"Agent" help:"Keep tools out of requests until the model finds them by a search."`

@@ -36,7 +36,7 @@ type commandLine struct {
 	Resolve   resolveCommand   `cmd:"" help:"Give a deferred call its result, and go on with its turn."`
 	Serve     serveCommand     `cmd:"" help:"Serve the HTTP API and the inspector."`
 	Sessions  sessionsCommand  `cmd:"" help:"List the sessions, or those that match."`
-	Inspect   inspectCommand   `cmd:"" help:"Show a session's branches, and what fills its context."`
+	Inspect   inspectCommand   `cmd:"" help:"Show what a session waits for, its branches, and what fills its context."`
 	Request   requestCommand   `cmd:"" help:"Print the request behind a reply, byte for byte."`
 	Replay    replayCommand    `cmd:"" help:"Check that today's agents would send all sessions, or one, the same requests. Calls no model."`
 	Export    exportCommand    `cmd:"" help:"Print a session's transcript as JSON Lines."`
@@ -44,7 +44,7 @@ type commandLine struct {
 	Fork      forkCommand      `cmd:"" help:"Start a new session from a row of this one."`
 	Compact   compactCommand   `cmd:"" help:"Summarise the older part of a session's context now."`
 	Configure configureCommand `cmd:"" help:"Set a session's title and labels, or renew its budget."`
-	Withdraw  withdrawCommand  `cmd:"" help:"Take back a timer, or input that waits in a session's queue."`
+	Withdraw  withdrawCommand  `cmd:"" help:"Take back a timer, or a message that waits in a session's queue."`
 	Verify    verifyCommand    `cmd:"" help:"Check the logs and blobs of all sessions, or of one. Changes nothing."`
 	Delete    deleteCommand    `cmd:"" help:"Remove a session with its timers and blobs."`
 	Copy      copyCommand      `cmd:"" help:"Copy all sessions, or one, to another store."`

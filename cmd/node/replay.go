@@ -11,7 +11,7 @@ import (
 )
 
 type requestCommand struct {
-	At string `placeholder:"ID" help:"The reply, by the id that inspect and export show (default: the newest)."`
+	At string `placeholder:"ROW" help:"The reply, by the id that inspect and export show (default: the newest)."`
 }
 
 // Run prints the body, and nothing else.

@@ -13,8 +13,8 @@ import (
 
 // frontEndFlags widen what the users of /v1/aisdk and /v1/agui get.
 type frontEndFlags struct {
-	Reasoning   bool   `help:"Show users the model's reasoning."`
-	State       string `enum:"none,read,write" default:"none" placeholder:"ACCESS" help:"What users may do with a session's state: none (the default), read, or write as well."`
+	Reasoning   bool   `help:"Show the users of /v1/aisdk and /v1/agui the model's reasoning."`
+	State       string `enum:"none,read,write" default:"none" placeholder:"ACCESS" help:"What those users may do with a session's state: none (the default), read, or write as well."`
 	ClientTools bool   `help:"Offer the model the tools that an AG-UI client declares."`
 }
 

@@ -3,7 +3,7 @@
 // together share one sync. One process writes to a folder, so leases last
 // [persistence.Forever]; any number may read it.
 //
-// docs/stores.md gives the layout of the folder and of a log.
+// docs/format.md gives the layout of the folder and of a log.
 package filestore
 
 import (

@@ -2,7 +2,7 @@
 // number of nodes may share it; leases run on the database's clock.
 //
 // Every write is one call of a procedure that commits on the server, so a
-// client that stops in mid-call holds no lock. docs/stores.md gives the schema.
+// client that stops in mid-call holds no lock. docs/format.md gives the schema.
 package pgstore
 
 import (
