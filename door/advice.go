@@ -2,7 +2,6 @@ package door
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 
 	"github.com/quire/quire/messages"
@@ -19,7 +18,7 @@ var responsesOnlyText = anyOf(`(use|only|supported in).*(v1/responses|responses 
 
 // remedies says what to do about an invalid request, by its wording. The first that matches stands.
 var remedies = []struct {
-	wording *regexp.Regexp
+	wording wording
 	advice  string
 }{
 	{responsesOnlyText, useResponses},

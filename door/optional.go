@@ -1,7 +1,5 @@
 package door
 
-import "regexp"
-
 // optionalField is a field that some hosts of a format refuse, and that a request can do without.
 // No list of hosts could foresee them all, so an adapter learns from its host's refusal.
 type optionalField struct {
@@ -9,7 +7,7 @@ type optionalField struct {
 	// instead is another name for the same value, or empty if the field just goes.
 	instead string
 	// mention finds the field in a refusal.
-	mention *regexp.Regexp
+	mention wording
 }
 
 // A field that the user asked for is never here, nor one that keeps data off the host, such as "store".

@@ -4,13 +4,22 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
+// wording is a way in which providers word an error. It is compiled at its first use:
+// all of them would take most of a program's start, and only a failure needs them.
+type wording func() *regexp.Regexp
+
 // anyOf matches any of the patterns, in upper or lower case.
-func anyOf(patterns ...string) *regexp.Regexp {
-	return regexp.MustCompile(`(?i)` + strings.Join(patterns, "|"))
+func anyOf(patterns ...string) wording {
+	return sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)` + strings.Join(patterns, "|"))
+	})
 }
+
+func (w wording) MatchString(text string) bool { return w().MatchString(text) }
 
 // Providers tell these cases apart only by their wording, and each has its own.
 var (
@@ -48,7 +57,7 @@ var (
 	outputLimitText = anyOf(`max_(completion_|output_|new_)?tokens`, `maxOutputTokens`, `(output|completion) tokens`)
 	inputText       = anyOf(`input`, `prompt`, `context`, `message`, `total`, `model.len`, `got -\d`)
 	// windowTexts find the window in an overflow. The first that matches stands.
-	windowTexts = []*regexp.Regexp{
+	windowTexts = []wording{
 		anyOf(`> `+numberText+`(?: maximum|,|$)`, numberText+` maximum context length`),
 		anyOf(`(?:context (?:length|window limit|window|size|limit)|max(?:imum)?(?: allowed)? (?:prompt|model|input|sequence) length|max_model_len|n_ctx)` +
 			`(?: is| of)?(?: only)?[ :=(]+` + numberText),
@@ -128,8 +137,8 @@ func saysOverflow(text string) bool {
 }
 
 // numberIn returns the count that a pattern finds in text, or zero.
-func numberIn(text string, pattern *regexp.Regexp) int {
-	match := pattern.FindStringSubmatch(text)
+func numberIn(text string, pattern wording) int {
+	match := pattern().FindStringSubmatch(text)
 	if match == nil {
 		return 0
 	}
@@ -155,7 +164,7 @@ var timeUnits = map[string]time.Duration{
 
 // waitIn returns the wait that a message asks for, such as "try again in 1m6.5s" or "retry after 20 seconds", or zero.
 func waitIn(message string) time.Duration {
-	match := waitText.FindStringSubmatch(oneUnitText.ReplaceAllString(message, "1 $1"))
+	match := waitText().FindStringSubmatch(oneUnitText().ReplaceAllString(message, "1 $1"))
 	if match == nil {
 		return 0
 	}
