@@ -156,7 +156,7 @@ func (s *Session) checkWritable() error {
 	return s.checkID()
 }
 
-// digestScratchSize is enough to encode most commands.
-const digestScratchSize = 16 << 10
+// digestScratchSize is enough to encode most messages that people type. A longer command gets a buffer of its own.
+const digestScratchSize = 4 << 10
 
 var digestScratch = sync.Pool{New: func() any { return new([digestScratchSize]byte) }}

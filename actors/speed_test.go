@@ -24,6 +24,26 @@ import (
 type replaying struct {
 	answers  [][]byte
 	requests atomic.Int64
+	spare    atomic.Pointer[[8 << 10]byte]
+}
+
+// drain reads a body into a buffer that it keeps. That of io.Discard is in a
+// sync.Pool, which the race detector empties at random, and so would blur the counts.
+func (r *replaying) drain(body io.Reader) error {
+	buffer := r.spare.Swap(nil)
+	if buffer == nil {
+		_, err := io.Copy(io.Discard, body) // another request has it
+		return err
+	}
+	defer r.spare.Store(buffer)
+	_, err := io.CopyBuffer(struct{ io.Writer }{io.Discard}, body, buffer[:])
+	return err
+}
+
+func newReplaying(answers [][]byte) *replaying {
+	r := &replaying{answers: answers}
+	r.spare.Store(new([8 << 10]byte))
+	return r
 }
 
 func (r *replaying) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -40,7 +60,7 @@ func (r *replaying) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 	} else {
 		defer request.Body.Close()
-		if _, err := io.Copy(io.Discard, request.Body); err != nil {
+		if err := r.drain(request.Body); err != nil {
 			return nil, err
 		}
 	}
@@ -56,7 +76,7 @@ func mockAgent(t testing.TB, model door.Model, replies ...doortest.Reply) actors
 	server, err := doortest.Start(doortest.Sequence(replies...))
 	check(t, err)
 	defer server.Close()
-	model.Name, model.BaseURL, model.Transport = "mock", server.URL, &replaying{answers: make([][]byte, len(replies))}
+	model.Name, model.BaseURL, model.Transport = "mock", server.URL, newReplaying(make([][]byte, len(replies)))
 	echo := actors.NewTool("echo", "", func(_ context.Context, in text) (string, error) { return in.Text, nil })
 	agent := actors.Agent{Model: model, Tools: []actors.Tool{echo}}
 	ask(t, nodeFor(t, memstore.New(), agent).Session("first"), "hi")
@@ -105,7 +125,7 @@ func allocatedPerTurn(t *testing.T, s *actors.Session, input string) (size, coun
 // It is not parallel, as it measures the whole process.
 func TestATurnAllocatesTheSameAtAnyLengthOfHistory(t *testing.T) {
 	const (
-		maxBytes  = 32 << 10 // 19 KB without the race detector
+		maxBytes  = 32 << 10 // 21 KB without the race detector
 		maxAllocs = 235
 	)
 	input := strings.Repeat("x", 100)

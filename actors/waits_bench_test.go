@@ -53,7 +53,7 @@ func newCrowd(b *testing.B, store string) *crowd {
 	c := &crowd{b: b, lateness: make(chan time.Duration, 1000)}
 	agentThat := func(name string, reply doortest.Reply, tools ...actors.Tool) actors.Agent {
 		model := mockAgent(b, door.Model{Provider: door.OpenAI}, reply, say("ok")).Model
-		model.Transport = &replaying{answers: model.Transport.(*replaying).answers[:1]}
+		model.Transport = newReplaying(model.Transport.(*replaying).answers[:1])
 		return actors.Agent{Name: name, Model: model, Tools: tools}
 	}
 	timed := agentThat("timed", say("ok"))

@@ -3,7 +3,6 @@ package stream
 import (
 	"bytes"
 	"io"
-	"slices"
 )
 
 const readSize = 8 << 10
@@ -128,7 +127,8 @@ func (e *events) fill() {
 		e.err = tooLarge("the stream", MaxStream)
 		return
 	case held == cap(e.buf):
-		e.buf = slices.Grow(e.buf, min(held, MaxEvent-held)+readSize)
+		room := min(held, MaxEvent-held) + readSize
+		e.buf = append(make([]byte, 0, held+room), e.buf...)
 	}
 	e.beforeRead()
 	var n int
