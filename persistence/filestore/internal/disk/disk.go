@@ -52,9 +52,9 @@ type Info struct {
 var ErrLocked = errors.New("locked")
 
 // OS returns the real file system.
-func OS() FS { return osFS{} }
+func OS() FS { return osFS{&dirSyncs{sync: syncDir, newest: map[string]*dirSync{}}} }
 
-type osFS struct{}
+type osFS struct{ dirs *dirSyncs }
 
 func (osFS) Open(path string) (File, error)   { return open(path, os.O_RDONLY) }
 func (osFS) Edit(path string) (File, error)   { return open(path, os.O_WRONLY) }
@@ -91,7 +91,9 @@ func (osFS) Names(dir string, visit func(string)) error {
 	}
 }
 
-func (osFS) SyncDir(dir string) error {
+func (o osFS) SyncDir(dir string) error { return o.dirs.do(dir) }
+
+func syncDir(dir string) error {
 	if runtime.GOOS == "windows" {
 		return nil // Windows cannot sync a directory that os.Open opened.
 	}
