@@ -88,14 +88,6 @@ func Prose(target *string) Reader {
 	}
 }
 
-// Path reads a [Value.Path].
-func Path(target *string) Reader {
-	return func(v Value) (err error) {
-		*target, err = v.Path()
-		return err
-	}
-}
-
 // Into reads what [Value.Set] does.
 func Into[T any](target *T) Reader {
 	return func(v Value) error { return v.Set(reflect.ValueOf(target).Elem(), Value.Text) }
