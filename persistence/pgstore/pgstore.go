@@ -3,6 +3,9 @@
 //
 // Every write is one call of a procedure that commits on the server, so a
 // client that stops in mid-call holds no lock. docs/format.md gives the schema.
+//
+// [Member] and the methods for members, holders and parcels are exported for
+// package cluster, and may change between releases.
 package pgstore
 
 import (
