@@ -4,6 +4,13 @@ import { Memo, badge, fill, h } from "./dom.js";
 import { drawFailure } from "./failure.js";
 import { plural, when } from "./format.js";
 
+function describeRetry({ attempt, error, waitMs = 0 }) {
+  const seconds = (waitMs / 1000).toFixed(1);
+  // Without an attempt, another call has met a rate limit, and this one has yet to start.
+  if (!attempt) return `Waiting ${seconds} s for a rate limit: ${error?.message}.`;
+  return `Attempt ${attempt} failed: ${error?.message}. Trying again after ${seconds} s.`;
+}
+
 export class Notes {
   #memo = new Memo();
   #pending = [];
@@ -46,7 +53,7 @@ export class Notes {
   #course() {
     const { status, notice, rows } = this.session, { lastError, held, leftOut = [] } = status.value ?? {};
     const wording = notice && {
-      retry: `Attempt ${notice.attempt} failed: ${notice.error?.message}. Trying again after ${((notice.waitMs ?? 0) / 1000).toFixed(1)} s.`,
+      retry: describeRetry(notice),
       compacting: "Summarising the older part of the context…",
       warning: `${notice.error?.message}. ${notice.text ?? ""}`,
       interrupted: `The session is held up, and will go on: ${notice.error?.message}`,
