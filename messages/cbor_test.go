@@ -63,6 +63,7 @@ func TestStoredRowsArePinned(t *testing.T) {
 		}),
 		"revealing": roundTrip(t, messages.Tool{CallID: "c1", Summary: "found", Reveals: []string{"a", "b"}}),
 		"compact":   roundTrip(t, messages.Compact{Header: head, Summary: "so far", DroppedCount: 9, KeptCount: 3, KeptInputs: 1}),
+		"fenced":    roundTrip(t, messages.Compact{Header: head, Summary: "so far", DroppedCount: 9, KeptCount: 3, KeptInputs: 1, Trust: &messages.Trust{Level: messages.UntrustedTool}}),
 		"fold":      roundTrip(t, messages.Fold{Header: head, SubtaskID: "s1", Summary: "done", DroppedCount: 4, ArchiveRef: "rows:a..b"}),
 		"error":     roundTrip(t, messages.Error{Kind: messages.ErrRateLimit, Message: "later", Status: 429}),
 	}

@@ -133,7 +133,7 @@ type Compact struct {
 	KeptCount    int32  `cbor:"6,keyasint,omitempty" json:"keptCount,omitempty"`
 	KeptInputs   uint16 `cbor:"7,keyasint,omitempty" json:"keptInputs,omitempty"`
 	// Trust is set if the summary was written from untrusted text, whose instructions it may repeat.
-	Trust *Trust `cbor:"8,keyasint,omitzero" json:"trust,omitempty"`
+	Trust *Trust `cbor:"9,keyasint,omitzero" json:"trust,omitempty"` // not 8, which a turn's answer has for its usage
 }
 
 // Fold marks a finished subtask. In the model's context its summary stands for

@@ -64,7 +64,7 @@ func TestPartsOfARowAreReadByTheRowsOwnKeys(t *testing.T) {
 	if got := decodeAs[answerFacts](t, reply); got != (answerFacts{"text", reply.Usage}) {
 		t.Errorf("got %+v", got)
 	}
-	if got := decodeAs[answerFacts](t, messages.Compact{Summary: "text"}); got.Content != "text" {
+	if got := decodeAs[answerFacts](t, messages.Compact{Summary: "text", Trust: &messages.Trust{Level: messages.UntrustedTool}}); got.Content != "text" {
 		t.Errorf("got %+v", got)
 	}
 	if got := decodeAs[commandFacts](t, Request{ID: "id", Digest: 7}); got != (commandFacts{"id", 7}) {
