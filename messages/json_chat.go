@@ -89,7 +89,10 @@ func (m *chatMessage) addExtras(data json.RawMessage) error {
 		return nil
 	}
 	var keys object
-	var extras chatMessage
+	var extras struct {
+		chatMessage
+		Reasoning reasoningItem `json:"reasoning"`
+	}
 	if err := cmp.Or(decodeJSON(data, &keys), decodeJSON(data, &extras)); err != nil {
 		return err
 	}
@@ -97,8 +100,26 @@ func (m *chatMessage) addExtras(data json.RawMessage) error {
 		m.ToolCalls, m.FunctionCall = extras.ToolCalls, extras.FunctionCall
 	}
 	m.Name, m.ToolCallID = cmp.Or(m.Name, extras.Name), cmp.Or(m.ToolCallID, extras.ToolCallID)
-	m.Refusal, m.ReasoningContent = cmp.Or(m.Refusal, extras.Refusal), cmp.Or(m.reasoning(), extras.reasoning())
+	m.Refusal, m.ReasoningContent = cmp.Or(m.Refusal, extras.Refusal), cmp.Or(m.reasoning(), extras.reasoning(), string(extras.Reasoning))
 	return keys.checkAllIsRead()
+}
+
+// reasoningItem is text, which may come as an item of OpenAI's Responses API.
+type reasoningItem string
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (r *reasoningItem) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, (*string)(r)) == nil {
+		return nil
+	}
+	var item struct{ Summary []struct{ Text string } }
+	err := json.Unmarshal(data, &item)
+	var texts []string
+	for _, part := range item.Summary {
+		texts = append(texts, part.Text)
+	}
+	*r = reasoningItem(strings.Join(texts, "\n"))
+	return err
 }
 
 func (m chatMessage) reasoning() string { return cmp.Or(m.ReasoningContent, m.Reasoning, m.Thinking) }

@@ -136,6 +136,9 @@ func TestWhatLangChainKeepsInAdditionalKwargsIsKept(t *testing.T) {
 	for _, own := range []string{`"tool_calls":[]`, calls} {
 		wantRows(t, `{"role":"assistant","content":"",`+own+`,"additional_kwargs":{"reasoning_content":"hm","refusal":null,`+calls+`}}`, want)
 	}
+	for _, reasoning := range []string{`"hm"`, `{"id":"rs_1","type":"reasoning","summary":[{"type":"summary_text","text":"hm"}]}`} {
+		wantRows(t, `{"role":"assistant","content":"ok","additional_kwargs":{"reasoning":`+reasoning+`}}`, messages.Assistant{Content: "ok", Reasoning: "hm"})
+	}
 	wantRows(t, `{"role":"tool","content":"paid","additional_kwargs":{"tool_call_id":"1"}}`, messages.Tool{CallID: "1", Summary: "paid"})
 }
 
