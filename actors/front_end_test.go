@@ -1,7 +1,10 @@
 package actors_test
 
 import (
+	"bytes"
 	"errors"
+	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -145,4 +148,51 @@ func TestASessionsOwnToolsAreItsAloneAndOutliveARestart(t *testing.T) {
 	requests := node.Requests()
 	contains(t, "the result", requests[1].Last().Text, "<untrusted")
 	equal(t, "the tools", strings.Join(slices.Concat(requests[1].Tools, requests[2].Tools), " "), "locate note note")
+}
+
+func TestACallStreamsUnderTheIDThatItKeeps(t *testing.T) {
+	t.Parallel()
+	call := doortest.Call{ID: "call_0", Name: "look", Arguments: "{}"}
+	fresh := doortest.Call{ID: "call_1", Name: "look", Arguments: "{ }"}
+	previewed := newGate()
+	agent := actors.Agent{Model: door.Model{Provider: door.OpenAI, Transport: heldAtItsEnd{previewed}}, Tools: []actors.Tool{constant("look", "seen")}}
+	node := actortest.Start(t, agent, doortest.Sequence(doortest.Reply{Calls: []doortest.Call{call, fresh}}, say("ok")))
+	s := node.Session("s")
+	s.Do(messages.Import{Rows: []messages.Message{
+		messages.NewUser("look"), messages.Assistant{ToolCalls: []messages.ToolCall{{ID: call.ID, Name: call.Name}}}, messages.Tool{CallID: call.ID, Summary: "seen"},
+	}})
+	receipt := s.Do(messages.Send{Text: "again"})
+	var shown []string
+	for len(shown) < 2 {
+		shown = slices.Compact(append(shown, s.Expect(messages.EventArguments).Call.ID))
+	}
+	previewed.open()
+	s.Wait(receipt)
+	stored := s.Transcript()[4].(messages.Assistant).ToolCalls
+	if !slices.Equal(shown, []string{stored[0].ID, stored[1].ID}) || shown[0] == call.ID || shown[1] != fresh.ID {
+		t.Errorf("the calls were shown as %q, and stored as %+v", shown, stored)
+	}
+}
+
+// heldAtItsEnd is a transport whose streams of OpenAI's format end only once a gate opens.
+type heldAtItsEnd struct{ *gate }
+
+func (h heldAtItsEnd) RoundTrip(r *http.Request) (*http.Response, error) {
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(r)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	end := bytes.LastIndex(body, []byte("data: [DONE]"))
+	reader, writer := io.Pipe()
+	go func() {
+		_, _ = writer.Write(body[:end])
+		h.pass(r.Context())
+		_, _ = writer.Write(body[end:])
+		writer.CloseWithError(err)
+	}()
+	held := *response
+	held.Body = reader
+	return &held, nil
 }

@@ -64,9 +64,6 @@ func (r *run) write(e event) {
 	_ = web.WriteEvent(r.out, "", "", e) // Close returns it
 }
 
-// HasCall implements [chat.Client].
-func (r *run) HasCall(id string) bool { return r.had.calls[id] }
-
 // Open implements [chat.Client].
 func (r *run) Open(p chat.Part) {
 	id := p.Row
@@ -122,9 +119,6 @@ func (r *run) Row(row messages.Message) error {
 	case messages.User:
 		return r.snapshot()
 	case messages.Assistant:
-		for _, call := range row.ToolCalls {
-			r.had.calls[call.ID] = true
-		}
 		if len(row.Citations) > 0 { // which only a snapshot has a place for
 			return r.snapshot()
 		}

@@ -111,9 +111,6 @@ func (s *stream) enterStep(row string) {
 	}
 }
 
-// HasCall implements [chat.Client]. This client looks for a new call's id only in its step.
-func (s *stream) HasCall(string) bool { return false }
-
 // Open implements [chat.Client].
 func (s *stream) Open(p chat.Part) {
 	s.enterStep(p.Row)

@@ -10,8 +10,6 @@ import (
 //
 // Each reply comes as parts, which are opened, added to and closed, and then as its row. That is so however much of it was stored already.
 type Client interface {
-	// HasCall reports whether a new call under an id would be mistaken for an earlier one.
-	HasCall(id string) bool
 	Open(Part)
 	Add(part Part, text string)
 	Close(Part)

@@ -101,10 +101,7 @@ func (f *follower) event(event messages.Event) (*Ending, error) {
 	case messages.EventReasoning:
 		f.draft.add(Part{Kind: messages.PartReasoning, Row: event.Row}, event.Text)
 	case messages.EventArguments:
-		// Some providers number their calls anew in each reply. Such a call comes with its row, which gives it an id of its own.
-		if !f.client.HasCall(event.Call.ID) {
-			f.draft.add(callPart(event.Row, *event.Call), event.Text)
-		}
+		f.draft.add(callPart(event.Row, *event.Call), event.Text)
 	case messages.EventDiscard:
 		return nil, f.draft.discard()
 	case messages.EventToolStarted:

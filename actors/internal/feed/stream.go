@@ -1,6 +1,9 @@
 package feed
 
 import (
+	"slices"
+
+	"github.com/quire/quire/actors/internal/ledger"
 	"github.com/quire/quire/messages"
 )
 
@@ -23,17 +26,25 @@ type DraftCall struct {
 // Limits on the calls that are shown as they stream, which keep them within a message between nodes.
 const maxDraftCalls, maxDraftName = 128, 512
 
+func (d *draft) hasCall(id string) bool {
+	return slices.ContainsFunc(d.calls, func(call DraftCall) bool { return call.ID == id })
+}
+
 func (d *draft) size() int { return len(d.reasoning) + len(d.text) + len(d.arguments) }
 
 // Stream takes the deltas of one model call, from that call's goroutine.
 // What it says after the session has moved on is ignored.
 type Stream struct {
-	feed *Feed
+	feed  *Feed
+	namer ledger.CallNamer
 	draft
 }
 
 // NewStream returns a stream, which counts once it is published.
 func (f *Feed) NewStream() *Stream { return &Stream{feed: f} }
+
+// NameCallsBy says which ids the calls are shown with.
+func (s *Stream) NameCallsBy(namer ledger.CallNamer) { s.namer = namer }
 
 // Begin starts an attempt, and returns its id.
 func (s *Stream) Begin() uint32 {
@@ -53,7 +64,7 @@ func (s *Stream) Add(kind messages.PartKind, delta []byte) {
 // AddCall takes a piece of a call. It passes over a call that has no id yet, all after that, and more of a call that another has followed.
 func (s *Stream) AddCall(index int, id, name string, arguments []byte) {
 	if index == len(s.calls) && index < maxDraftCalls && id != "" && len(id)+len(name) <= maxDraftName {
-		s.calls = append(s.calls, DraftCall{ID: id, Name: name, Start: uint32(len(s.arguments))})
+		s.calls = append(s.calls, DraftCall{ID: s.namer.Name(id, index, s.hasCall), Name: name, Start: uint32(len(s.arguments))})
 		s.arguments = append(s.arguments, ' ')
 	}
 	if index == len(s.calls)-1 {

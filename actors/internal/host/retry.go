@@ -75,6 +75,7 @@ func (a *attempts) complete() (err error) {
 		call.Key, a.hasOwnKey = agent.Key, agent.Key != ""
 	}
 	if !job.Summary && agent.GuardReply == nil {
+		job.stream.NameCallsBy(job.CallNamer)
 		call.OnDelta, call.OnCallDelta, call.OnFlush = job.stream.Add, a.addCall, job.stream.Flush
 	}
 	a.reply, err = job.model.Adapter.Complete(job.ctx, call)

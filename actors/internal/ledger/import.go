@@ -94,7 +94,7 @@ func (im *Importer) Add(row messages.Message, covered int) error {
 	l := im.ledger
 	head := row.Head()
 	if _, taken := im.rowIDs[hashCallID(head.ID)]; taken || slices.Contains(legacyIDs, head.ID) {
-		head.ID = l.nextName("m", 0)
+		head.ID = l.nextRowID()
 	}
 	if head.CreatedAt == "" {
 		head.CreatedAt = l.timestamp()

@@ -4,8 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"hash/fnv"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,25 +22,39 @@ func derive(session string, entry arena.ID, at int64, ordinal int) string {
 	return hex.EncodeToString(sum[:12])
 }
 
-// nextName returns an id for the next entry, or for one of its calls.
-func (l *Ledger) nextName(prefix string, ordinal int) string {
+// nextRowID returns an id for the next entry.
+func (l *Ledger) nextRowID() string {
 	entry := l.Log().Len() + 1
-	return prefix + strconv.Itoa(int(entry)) + "_" + derive(l.session, entry, l.now, ordinal)[:6]
+	return "m" + strconv.Itoa(int(entry)) + "_" + derive(l.session, entry, l.now, 0)[:6]
 }
 
 // ReplyIDAfter returns the id of a reply to a row. It follows from that row
 // alone, so that subscribers can be told it while the reply is being written.
 func ReplyIDAfter(session string, log arena.View, row arena.ID) string {
 	const ofReply = -1 // which no call has as its ordinal
-	var before arena.Record
-	if row != 0 {
-		before = log.At(row)
+	return placeAfter(session, log, row).name("m", ofReply)
+}
+
+// replyPlace is where a reply goes: after the row of an entry and a time, which are zero at the start.
+type replyPlace struct {
+	session string
+	after   arena.ID
+	at      int64
+}
+
+func placeAfter(session string, log arena.View, row arena.ID) replyPlace {
+	if row == 0 {
+		return replyPlace{session: session}
 	}
-	return "m" + strconv.Itoa(int(before.ID+1)) + "_" + derive(session, before.ID, before.Time, ofReply)[:6]
+	return replyPlace{session: session, after: row, at: log.At(row).Time}
+}
+
+func (p replyPlace) name(prefix string, salt int) string {
+	return prefix + strconv.Itoa(int(p.after+1)) + "_" + derive(p.session, p.after, p.at, salt)[:6]
 }
 
 func (l *Ledger) newHeader() messages.Header {
-	return messages.Header{ID: l.nextName("m", 0), CreatedAt: l.timestamp()}
+	return messages.Header{ID: l.nextRowID(), CreatedAt: l.timestamp()}
 }
 
 func (l *Ledger) timestamp() string {
@@ -73,61 +85,4 @@ const (
 func ChildID(root, callKey string) string {
 	prefix := strings.ToValidUTF8(root[:min(len(root), maxRootPrefix)], "")
 	return prefix + "~" + callKey[:childKeySize]
-}
-
-// callIndex holds the hashes of the call ids in a log, up to an entry. It is built when first needed.
-// Two ids with one hash cost only a needless renaming.
-type callIndex struct {
-	hashes map[uint64]struct{}
-	upTo   arena.ID
-}
-
-func hashCallID(id string) uint64 {
-	hash := fnv.New64a()
-	hash.Write([]byte(id))
-	return hash.Sum64()
-}
-
-func (x *callIndex) catchUp(log arena.View) error {
-	if x.hashes == nil {
-		x.hashes = map[uint64]struct{}{}
-	}
-	for r := range log.After(x.upTo) {
-		if r.Type != arena.Assistant || r.Ordinal == 0 {
-			continue
-		}
-		reply, err := arena.Decode[replyCallIDs](log, r.ID)
-		if err != nil {
-			return err
-		}
-		for _, call := range reply.ToolCalls {
-			x.hashes[hashCallID(call.ID)] = struct{}{}
-		}
-	}
-	x.upTo = log.Len()
-	return nil
-}
-
-// uniqueCalls returns the calls of the next row, with an id of our own in place
-// of each that is empty, looks relayed or was used before. Results then pair by id alone, in
-// requests and in exports.
-func (l *Ledger) uniqueCalls(calls []messages.ToolCall) []messages.ToolCall {
-	if len(calls) == 0 {
-		return nil
-	}
-	l.Check(l.callIDs.catchUp(l.Log()))
-	inThisRow := map[string]bool{}
-	taken := func(id string) bool {
-		_, inLog := l.callIDs.hashes[hashCallID(id)]
-		return id == "" || strings.HasPrefix(id, relayMark) || inLog || inThisRow[id]
-	}
-	calls = slices.Clone(calls)
-	for i := range calls {
-		id := strings.ToValidUTF8(calls[i].ID, "\uFFFD")
-		for salt := i; taken(id); salt += len(calls) {
-			id = l.nextName("call_", salt)
-		}
-		calls[i].ID, inThisRow[id] = id, true
-	}
-	return calls
 }

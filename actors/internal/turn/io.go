@@ -209,6 +209,8 @@ type CallModel struct {
 	Call    door.Call
 	// Summary says that subscribers are not to see the reply.
 	Summary bool
+	// CallNamer gives the calls that subscribers see the ids that they will keep.
+	CallNamer ledger.CallNamer
 	// Withheld are blobs that must not be sent.
 	Withheld []string
 	// Each of Payers must accept Charge before the request is made.

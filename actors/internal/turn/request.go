@@ -107,7 +107,7 @@ func (m *Machine) send(next material, call door.Call) {
 	}
 	start := &CallModel{
 		Work: m.request.work, Agent: next.agent, Subject: m.subject(next.agent), Model: next.model, Call: call,
-		Summary: m.request.forSummary, Withheld: m.state.Lessons.Withheld,
+		Summary: m.request.forSummary, CallNamer: m.ledger.CallNamer(), Withheld: m.state.Lessons.Withheld,
 	}
 	if task := &m.state.Task; task.IsOpen() {
 		start.Payers, start.Charge = task.Lineage.Payers, ledger.Charge{Path: task.Lineage.Path, Usage: m.state.Total().Usage}
