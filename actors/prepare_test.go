@@ -220,7 +220,31 @@ func TestAHandoffFollowsRewindsAndForks(t *testing.T) {
 	equal(t, "a rewind in a fork", promptAfter("late", messages.Fork{From: "s"}, messages.Select{Row: before}), "Mine.")
 	equal(t, "a rewind", promptAfter("s", messages.Select{Row: before}), "Mine.")
 	equal(t, "its branch again", promptAfter("s", messages.Select{Row: after}), "Back.")
+	for _, id := range []string{"late", "s"} {
+		promptAfter(id, messages.Select{Row: after})
+		report, err := node.Actors().Session(id).Replay(t.Context(), actors.ReplayOptions{Agent: new("front")})
+		check(t, err)
+		equal(t, "a replay from the first agent", report.Difference, nil)
+	}
 	equal(t, "the host's later choice", promptAfter("s", messages.Configure{Agent: new("other")}, messages.Select{}), "Other.")
+}
+
+func TestARewindPastAHandoffKeepsAModelThatTheHostChoseSince(t *testing.T) {
+	t.Parallel()
+	front := actors.Agent{Name: "front", Tools: []actors.Tool{actors.Handoff{Name: "to_back", Agent: "back"}.Tool()}}
+	back := actors.Agent{Name: "back", Fallbacks: []door.Model{{Provider: door.OpenAI, Name: "of-back"}}}
+	front.Fallbacks = []door.Model{{Provider: door.OpenAI, Name: "of-both"}}
+	back.Fallbacks = append(back.Fallbacks, front.Fallbacks...)
+	for chosen, want := range map[string]string{"of-both": "of-both", "of-back": "scripted"} {
+		node := actortest.Start(t, front, doortest.Sequence(use("to_back", "{}"), say("hello")), withAgents(front, back))
+		s := node.Session("s")
+		s.Ask("go")
+		s.Do(messages.Configure{Model: new("openai/" + chosen)})
+		s.Do(messages.Select{})
+		s.Ask("and now?")
+		equal(t, "the agent", s.Status().Agent, "front")
+		equal(t, "the model", s.Status().Model.Model, want)
+	}
 }
 
 func TestSubscribersSeeProgressAndTheModelDoesNot(t *testing.T) {

@@ -29,7 +29,6 @@ func (l *Ledger) Fork(seed *Seed, source *State, content func(row arena.ID) ([]b
 	if lessons.Calibration != (Calibration{}) || lessons.Window != 0 {
 		l.Learn(lessons)
 	}
-	l.followHandoffs(seed.Log, seed.Log.Leaf(), seed.At)
 }
 
 // turnErrorKey is that of [messages.Header.TurnError].

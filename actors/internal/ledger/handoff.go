@@ -32,9 +32,9 @@ func (l *Ledger) HandOff(ordinal int, row messages.Tool, to Choice) {
 	l.Configure(to, false)
 }
 
-// followHandoffs is for a move from one row of a log to another. It undoes the hand-offs that are left behind, and
-// makes those that are reached again. It passes over one whose agent the host has replaced since.
-func (l *Ledger) followHandoffs(log arena.View, from, to arena.ID) {
+// ChoiceAfterMove is for a move from one row of a log to another. It returns the choice
+// without the hand-offs that are left behind, and with those that are reached again.
+func (l *Ledger) ChoiceAfterMove(log arena.View, from, to arena.ID) Choice {
 	var left, reached []handoff // newest first
 	for from != to {
 		if from > to {
@@ -45,28 +45,65 @@ func (l *Ledger) followHandoffs(log arena.View, from, to arena.ID) {
 	}
 	choice := l.state.Choice
 	for _, h := range left {
-		if choice.Agent == h.To.Agent {
-			choice = h.From
-		}
+		choice = handoff{From: h.To, To: h.From}.applyTo(choice)
 	}
 	for _, h := range slices.Backward(reached) {
-		if choice.Agent == h.From.Agent {
-			choice = h.To
-		}
+		choice = h.applyTo(choice)
 	}
-	if choice != l.state.Choice {
-		l.Configure(choice, false)
+	return choice
+}
+
+// applyTo leaves an agent or a model that the host has chosen since.
+func (h handoff) applyTo(choice Choice) Choice {
+	if choice.Agent != h.From.Agent {
+		return choice
 	}
+	if choice.Model != h.From.Model {
+		h.To.Model = choice.Model
+	}
+	return h.To
 }
 
 func (l *Ledger) appendHandoff(list []handoff, log arena.View, row arena.ID) []handoff {
-	if log.At(row).Type != arena.Tool {
-		return list
-	}
-	extras, err := arena.Decode[resultExtras](log, row)
+	h, err := handoffAt(log, row)
 	l.Check(err)
-	if extras.Handoff == nil {
+	if h == nil {
 		return list
 	}
-	return append(list, *extras.Handoff)
+	return append(list, *h)
+}
+
+// handoffAt returns nil for an entry that is not the result of a hand-off.
+func handoffAt(log arena.View, entry arena.ID) (*handoff, error) {
+	if log.At(entry).Type != arena.Tool {
+		return nil, nil
+	}
+	extras, err := arena.Decode[resultExtras](log, entry)
+	return extras.Handoff, err
+}
+
+// Handoffs has the choice that each hand-off of a log made, by the row of its result.
+type Handoffs map[arena.ID]Choice
+
+// HandoffsIn returns those of every branch.
+func HandoffsIn(log arena.View) (Handoffs, error) {
+	found := Handoffs{}
+	for r := range log.After(0) {
+		h, err := handoffAt(log, r.ID)
+		if err != nil {
+			return nil, err
+		}
+		if h != nil {
+			found[r.ID] = h.To
+		}
+	}
+	return found, nil
+}
+
+// Before returns the choice of the newest hand-off on the way to a row, if there is one.
+func (h Handoffs) Before(log arena.View, row arena.ID) (choice Choice, found bool) {
+	for ; row != 0 && len(h) > 0 && !found; row = log.At(row).Parent {
+		choice, found = h[row]
+	}
+	return choice, found
 }

@@ -154,10 +154,8 @@ func (l *Ledger) CloseSubtask() (name string, after arena.ID) {
 
 // Select makes a row the last of the transcript. Zero selects none.
 func (l *Ledger) Select(row arena.ID) {
-	was := l.Log().Leaf()
 	l.mark(arena.Kind{Type: arena.Select, Ref: row})
 	l.restoreValue()
-	l.followHandoffs(l.Log(), was, row)
 }
 
 // Pin pins or unpins a row.

@@ -48,7 +48,8 @@ type Outcome struct {
 // replay is one in progress.
 type replay struct {
 	*Reader
-	today Today
+	today    Today
+	handoffs ledger.Handoffs
 	// prepared is the agent of the step before, which holds for as long as its key does.
 	prepared    *turn.Agent
 	preparedFor preparedKey
@@ -66,7 +67,11 @@ func (r *Reader) Replay(ctx context.Context, today Today) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	p, outcome := replay{Reader: r, today: today}, Outcome{Steps: len(steps)}
+	handoffs, err := ledger.HandoffsIn(r.log)
+	if err != nil {
+		return Outcome{}, err
+	}
+	p, outcome := replay{Reader: r, today: today, handoffs: handoffs}, Outcome{Steps: len(steps)}
 	for i, step := range steps {
 		isLast := i == len(steps)-1
 		if step.Digest == 0 {
@@ -187,8 +192,8 @@ func (p *replay) choice(at moment) ledger.Choice {
 		}
 	}
 	replace(&choice.Model, p.today.Model)
-	// A hand-off, which is stored right after its call's result, would have replaced these two all the same.
-	if chosen := at.state.ChosenAt; chosen <= 1 || p.log.At(chosen-1).Type != arena.Tool {
+	// A hand-off that still holds would have replaced these two all the same.
+	if handed, found := p.handoffs.Before(p.log, at.Row); !found || handed.Agent != choice.Agent || handed.System != choice.System {
 		replace(&choice.Agent, p.today.Agent)
 		replace(&choice.System, p.today.System)
 	}

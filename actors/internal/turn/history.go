@@ -45,11 +45,17 @@ func (m *Machine) checkNoHeirRuns() *messages.Error {
 
 func (m handler) Select(c ledger.Command, selection messages.Select) *messages.Error {
 	if selection.Row != "" {
-		return m.amend(c, selection.Row, m.ledger.Select)
+		return m.amend(c, selection.Row, m.selectRow)
 	}
 	m.ledger.Receipt(c)
-	m.ledger.Select(0)
+	m.selectRow(0)
 	return nil
+}
+
+func (m *Machine) selectRow(row arena.ID) {
+	was := m.ledger.Log().Leaf()
+	m.ledger.Select(row)
+	m.followHandoffs(m.ledger.Log(), was, row)
 }
 
 func (m handler) Pin(c ledger.Command, pin messages.Pin) *messages.Error {
@@ -198,6 +204,7 @@ func (m *Machine) inherit(c ledger.Command) *messages.Error {
 		return refusal
 	}
 	m.ledger.Fork(seed, source, fold.Read(seed.Log).Content)
+	m.followHandoffs(seed.Log, seed.Log.Leaf(), seed.At)
 	if _, isFork := c.Body.(messages.Fork); isFork {
 		tools, err := ledger.DeclaredAt(seed.Log, source.Declared)
 		m.ledger.Check(err)
