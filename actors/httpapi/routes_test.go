@@ -59,7 +59,7 @@ func TestCommandThatMayBeStoredSaysHowToRepeatIt(t *testing.T) {
 func TestSessionIDsHoldAnyPrintableText(t *testing.T) {
 	t.Parallel()
 	s, _ := start(t, echoing, httpapi.Config{})
-	ids := []string{"/", "//", "a/b", "a/../b", "../..", ".", "..", "a/messages", "100%", "%2F", "a b+c", "?x=1#y", `<"é'>\`, "会話🙂", strings.Repeat("/", 200)}
+	ids := []string{"/", "//", "a/b", "a/../b", "../..", "...", " a ", "a/messages", "100%", "%2F", "a b+c", "?x=1#y", `<"é'>\`, "会話🙂", strings.Repeat("/", 200)}
 	for _, id := range ids {
 		equal(t, "the session", s.ask(url.PathEscape(id), "for "+id).Session, id)
 		equal(t, "its transcript", s.texts(url.PathEscape(id)), "for "+id+" | re: for "+id)
@@ -76,6 +76,23 @@ func TestSessionIDsHoldAnyPrintableText(t *testing.T) {
 	}
 	slices.Sort(ids)
 	equal(t, "the list", fmt.Sprintf("%q", listed), fmt.Sprintf("%q", ids))
+}
+
+func TestNoSessionIsMadeThatABrowserCannotAddress(t *testing.T) {
+	t.Parallel()
+	s, node := start(t, echoing, httpapi.Config{})
+	s.ask("source", "hello")
+	for id, path := range map[string]string{".": "%2E", "..": "%2E%2E", "  ": "%20%20"} {
+		for route, body := range map[string]string{"messages": `{"text":"hi"}`, "configure": `{"title":"a"}`, "attachments": "a file"} {
+			s.call("POST /v1/sessions/"+path+"/"+route, body).fails(400, "a new session's id")
+		}
+		s.call("POST /v1/sessions/source/fork", `{"to":"`+id+`"}`).fails(400, "a new session's id")
+		s.call("GET /v1/sessions/"+path, "").is(404)
+
+		node.Session(id).Ask("stored")
+		s.ask(path, "more")
+		equal(t, "a stored one goes on", s.texts(path), "stored | re: stored | more | re: more")
+	}
 }
 
 func TestSteerAndCancel(t *testing.T) {

@@ -2,6 +2,7 @@ package turn
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/quire/quire/actors/internal/ledger"
 	"github.com/quire/quire/messages"
@@ -104,6 +105,8 @@ func (m *Machine) carryOut(kind *ledger.CommandKind, c ledger.Command) *messages
 		return ledger.RefuseOutsider(m.session)
 	case kind.Has(ledger.NeedsSession) && !exists:
 		return m.notFound()
+	case kind.Has(ledger.Drives|ledger.NeedsNewSession) && c.FromOutside && !exists && !isAddressable(m.session):
+		return messages.ErrInvalid.Errorf(`a new session's id cannot be blank, "." or "..", which a browser cannot show or put in a path`)
 	case m.state.Erasure != nil && !kind.Has(ledger.WhileErasing):
 		return beingDeleted(m.session)
 	case c.Problem != nil:
@@ -117,6 +120,10 @@ func (m *Machine) carryOut(kind *ledger.CommandKind, c ledger.Command) *messages
 		return refusal
 	}
 	return kind.Handle(handler{m}, c)
+}
+
+func isAddressable(session string) bool {
+	return strings.TrimSpace(session) != "" && session != "." && session != ".."
 }
 
 func beingDeleted(session string) *messages.Error {
