@@ -128,3 +128,13 @@ func TestATitleAndDeclaredToolsPassTheGuardOnInput(t *testing.T) {
 	equal(t, "the title", s.Status().Title, "card [card]")
 	equal(t, "the caller's title", title, "card "+secret)
 }
+
+func TestAllThatAModelReadsOfAFoldPassesTheGuardOnInput(t *testing.T) {
+	t.Parallel()
+	node := actortest.Start(t, actors.Agent{GuardInput: redacting}, ok)
+	s := node.Session("s")
+	imported := messages.Fold{SubtaskID: secret, ArchiveRef: secret, Summary: secret}
+	s.Do(messages.Import{Rows: []messages.Message{messages.NewUser("one"), imported, messages.NewUser("two")}})
+	s.Do(messages.FoldRows{From: s.Transcript()[2].Head().ID, SubtaskID: secret, Summary: secret})
+	keptOut(t, node, s)
+}

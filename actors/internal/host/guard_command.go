@@ -55,6 +55,7 @@ func (g *commandGuards) apply(command *ledger.Command) error {
 		command.Body = body
 	case messages.FoldRows:
 		g.check(g.input, &body.Summary)
+		g.check(g.input, &body.SubtaskID)
 		command.Body = body
 	case messages.Configure:
 		if body.Title != nil {
@@ -150,6 +151,11 @@ func (g *commandGuards) checkRows(given []messages.Message) []messages.Message {
 			row = typed
 		case messages.Assistant:
 			row = g.checkReply(typed)
+		case messages.Fold:
+			g.check(g.input, &typed.Summary)
+			g.check(g.input, &typed.SubtaskID)
+			g.check(g.input, &typed.ArchiveRef)
+			row = typed
 		default:
 			text := messages.Text(row)
 			g.check(g.input, &text)
