@@ -166,9 +166,10 @@ func (w *workState) begin(work turn.Work) (context.Context, context.CancelFunc) 
 }
 
 // awaits reports whether the machine has a use for a result. An aborted tool's is ignored, but an aborted model call says what it used.
-func (w *workState) awaits(work turn.Work) bool {
+func (w *workState) awaits(work turn.Work, result turn.Input) bool {
 	_, isRunning := w.running[work]
-	return isRunning || work == w.lastCall
+	_, endsCall := result.(turn.ModelDone)
+	return isRunning || endsCall
 }
 
 // cancel ends a child's context. A child that has not yet reported then does, and stops by itself.

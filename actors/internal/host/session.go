@@ -174,7 +174,7 @@ func (s *session) take(c actor.Context, e *envelope) {
 }
 
 func (s *session) takeResult(c actor.Context, work turn.Work, input turn.Input) {
-	s.commits.holdsResults = s.commits.holdsResults || s.work.awaits(work)
+	s.commits.holdsResults = s.commits.holdsResults || s.work.awaits(work, input)
 	s.work.cancel(work)
 	s.step(c, input)
 }

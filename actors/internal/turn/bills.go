@@ -43,7 +43,7 @@ func (m *Machine) sendBills() {
 		return
 	}
 	if !m.catalog.Bills {
-		m.leaveForAnotherNode(due)
+		m.leaveForAnotherNode()
 		return
 	}
 	due = due[:min(len(due), maxBillsAtOnce)]
@@ -58,14 +58,13 @@ func (m *Machine) billsFor(debts []ledger.Debt) (bills []ledger.Bill) {
 	return bills
 }
 
-// leaveForAnotherNode treats debts as refused, so that a node that takes bills is woken for them.
-func (m *Machine) leaveForAnotherNode(due []ledger.Debt) {
+// leaveForAnotherNode treats all debts as refused, so that a node that takes bills is woken for them.
+func (m *Machine) leaveForAnotherNode() {
 	var entries []arena.ID
-	for _, debt := range due {
+	for _, debt := range m.state.Debts {
 		entries = append(entries, debt.Entry)
 	}
 	m.recordBills(entries[0], entries[len(entries)-1], entries)
-	m.sendBills() // there may be another run
 }
 
 func (done BillsTaken) applyTo(m *Machine) {
