@@ -171,6 +171,11 @@ func goOn(t *testing.T, store persistence.Store) {
 	if waiting, err := node.Actors().Session(waitingSession).Status(t.Context()); !errors.Is(err, messages.ErrNotFound) {
 		node.Session(waitingSession).Do(messages.Resolve{CallID: waiting.Waiting[0].ID, Result: "signed"})
 	}
+	if _, err := node.Actors().Session(handedSession).Do(t.Context(), messages.Select{}); !errors.Is(err, messages.ErrNotFound) {
+		if agent := node.Session(handedSession).Status().Agent; agent != "front" {
+			t.Errorf("a rewind past a stored hand-off gives the agent %q", agent)
+		}
+	}
 	// Format 1 kept no digest, so there any command of a known id is a duplicate.
 	repeat, err := node.Actors().Session(mainSession).Do(t.Context(), messages.Send{ID: firstCommand, Text: "again"})
 	if !repeat.Duplicate && !errors.Is(err, messages.ErrConflict) {

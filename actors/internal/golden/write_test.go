@@ -32,6 +32,7 @@ const (
 	mainSession    = "Main: café"
 	parkedSession  = "parked"
 	waitingSession = "waiting"
+	handedSession  = "handed"
 	firstCommand   = "first"
 )
 
@@ -49,7 +50,7 @@ func script(r doortest.Request) doortest.Reply {
 	case !isCall || last.Role != "user":
 		return doortest.Say("ok")
 	}
-	arguments := map[string]string{"open_subtask": `{"name":"part"}`, "close_subtask": `{"summary":"done"}`, "delegate": `{"task":"help"}`, "research": `{"task":"use sign"}`}[tool]
+	arguments := map[string]string{"open_subtask": `{"name":"part"}`, "close_subtask": `{"summary":"done"}`, "delegate": `{"task":"help"}`, "research": `{"task":"use sign"}`, "search_tools": `{"query":"job"}`}[tool]
 	if arguments == "" {
 		arguments = "{}"
 	}
@@ -72,7 +73,12 @@ func start(t *testing.T, store persistence.Store, model string) *actortest.Node 
 			actors.NewTool("pay", "", func(context.Context, struct{}) (string, error) { return "", errors.New("no funds") })),
 		NeedsApproval: func(call messages.ToolCall) bool { return call.Name == "pay" },
 	}
-	return actortest.Start(t, agent, script, actortest.FrozenClock(), actortest.Configure(func(c *actors.Config) { c.Store = store }))
+	job := actors.NewTool("job", "", func(context.Context, struct{}) (string, error) { return "", actors.Pending("7") })
+	job.HeldBack, job.Poll = true, func(context.Context, string, *actors.Output) error { return nil }
+	front := actors.Agent{Name: "front", Model: agent.Model, Tools: []actors.Tool{job, actors.Handoff{Name: "hand_off", Agent: agent.Name}.Tool()}}
+	return actortest.Start(t, agent, script, actortest.FrozenClock(), actortest.Configure(func(c *actors.Config) {
+		c.Store, c.Agents = store, append(c.Agents, front)
+	}))
 }
 
 func workload(t *testing.T, store persistence.Store) {
@@ -113,6 +119,7 @@ func workload(t *testing.T, store persistence.Store) {
 	fork.Do(messages.Send{Text: "use pay"})
 	fork.Expect(messages.EventApproval)
 
+	handsOff(node)
 	waits(node)
 	bills(node)
 
@@ -129,6 +136,18 @@ func workload(t *testing.T, store persistence.Store) {
 	interrupted.Do(messages.Send{Text: "use long"})
 	node.Restart(actortest.Configure(func(c *actors.Config) { c.ResumeOnDemand = true }))
 	node.Stop()
+}
+
+// handsOff leaves a session that has found a tool, polled it, and been given to another agent.
+func handsOff(node *actortest.Node) {
+	s := node.Session(handedSession)
+	s.Do(messages.Configure{Agent: new("front")})
+	s.Ask("use search_tools")
+	receipt := s.Do(messages.Send{Text: "use job"})
+	s.Expect(messages.EventPending)
+	node.Advance(time.Second)
+	s.Wait(receipt)
+	s.Ask("use hand_off")
 }
 
 // waits leaves a session with timers, and a subagent in the background that awaits a result.
@@ -155,6 +174,7 @@ func bills(node *actortest.Node) {
 	s.Do(messages.Configure{Tools: []messages.ToolSpec{{Name: "locate", Schema: []byte(`{"type":"object"}`)}}})
 	s.Do(messages.SetState{Value: []byte(`{"cart":["tea"]}`)})
 	s.Ask("hello")
+	s.Ask("hello again")
 	node.Stop()
 	node.Restart(actortest.Configure(func(c *actors.Config) { c.Bill = nil }))
 }
