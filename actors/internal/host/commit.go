@@ -122,7 +122,7 @@ func (s *session) commit(c actor.Context) {
 
 // report comes before anything is published, so that whoever sees a turn end finds its session idle.
 func (s *session) report(c actor.Context, ready turn.Ready) {
-	idle := !ready.Wait.Busy && !s.draining && s.work.openCalls == 0
+	idle := !ready.Wait.Busy && !ready.Wait.OwesAnswer && !s.draining && s.work.openCalls == 0
 	dormant := ready.Wait.Dormant && !s.env.resumeOnDemand // where nothing would load it again
 	c.Send(c.Parent(), report{slot: s.slot, taken: s.slot.taken.Load(), size: ready.Size, idle: idle, dormant: dormant, at: s.now})
 }

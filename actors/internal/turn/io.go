@@ -128,6 +128,8 @@ type Ready struct {
 type Wait struct {
 	// Busy says that work is in flight, so the session must stay loaded.
 	Busy bool
+	// OwesAnswer says that a command's answer is delayed. Only a session that stays loaded can give it.
+	OwesAnswer bool
 	// Unfinished says that a node would have something to do after a load.
 	Unfinished bool
 	// Deadline is when the machine needs an input, such as a [ledger.Wake], in Unix milliseconds, or zero.

@@ -127,6 +127,7 @@ func (m *Machine) Ready() Ready {
 func (m *Machine) wait() Wait {
 	wait := Wait{
 		Busy:       m.request != nil || len(m.runs) > 0 || len(m.sendings) > 0 || m.upkeep != 0 || m.setups.work != 0 || m.billing.work != 0,
+		OwesAnswer: len(m.delayed) > 0,
 		Unfinished: (!m.state.Idle() && !m.state.Parked()) || len(m.state.Outbox) > 0 || m.state.Erasure != nil,
 	}
 	// A bill that has failed has a wake time instead.

@@ -192,6 +192,9 @@ func (s *script) commitAndAnswer() (text string, refusal *messages.Error) {
 	if ready.Wait.Deadline != 0 {
 		fmt.Fprint(&out, ", with a deadline in ", time.UnixMilli(ready.Wait.Deadline).Sub(s.now))
 	}
+	if ready.Wait.OwesAnswer && !ready.Wait.Busy {
+		out.WriteString(", owing an answer")
+	}
 	if ready.Wait.Dormant {
 		out.WriteString(", dormant")
 	}
