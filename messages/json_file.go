@@ -246,7 +246,6 @@ func checkUTF8(data []byte) error {
 
 // notWhole words a decoder's error, and moves to its place.
 func (f *historyFile) notWhole(err error) error {
-	f.window.readRest()
 	if f.skip(jsonSpace); f.before != atTop || !f.beginsJSONLine() {
 		f.seekSyntaxError()
 	}
@@ -259,6 +258,10 @@ func (f *historyFile) notWhole(err error) error {
 // beginsJSONLine reports whether the value being read was meant to end with its line, because the
 // next line is a whole row. If such a value is cut short, a parser finds fault only with a later line.
 func (f *historyFile) beginsJSONLine() bool {
+	if !bytes.Contains(f.window.text()[f.at:], []byte("\n")) {
+		return false // the parser has found fault with this line itself
+	}
+	f.window.finishLine()
 	line, rest, _ := bytes.Cut(f.window.text()[f.at:], []byte("\n"))
 	next, _, _ := bytes.Cut(bytes.TrimLeft(rest, jsonSpace), []byte("\n"))
 	opensBody := bytes.Contains(line, []byte(`"messages"`))

@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -45,8 +46,15 @@ func (w *textWindow) forget(offset int64) {
 	w.start = offset
 }
 
-// readRest keeps the file to its end, for the search for an error.
-func (w *textWindow) readRest() { _, _ = io.Copy(io.Discard, w) }
+// finishLine reads on, until the last line that is kept is whole.
+func (w *textWindow) finishLine() {
+	rest := bufio.NewReader(w)
+	for {
+		if _, err := rest.ReadSlice('\n'); !errors.Is(err, bufio.ErrBufferFull) {
+			return
+		}
+	}
+}
 
 // lineAt returns the line of an offset in what is kept.
 func (w *textWindow) lineAt(at int) int {

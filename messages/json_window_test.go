@@ -43,3 +43,20 @@ func TestAFailureBetweenRowsIsNotTheEndOfAHistory(t *testing.T) {
 		t.Errorf("got %d rows and %v", len(rows), err)
 	}
 }
+
+func TestABadHistoryIsRefusedWithoutReadingItsRest(t *testing.T) {
+	const row = `{"role":"user","content":"hi"}` + "\n"
+	const size = 4 << 20
+	for failure, text := range map[string]string{
+		"line 1: not whole JSON": strings.Repeat("\x00", size),
+		"line 2: not whole JSON": row + `{"role":"user"` + "\n" + strings.Repeat(row, size/len(row)),
+	} {
+		source := strings.NewReader(text)
+		if _, err := messages.ReadRows(source); err == nil || !strings.Contains(err.Error(), failure) {
+			t.Errorf("got %v, want %q", err, failure)
+		}
+		if read := len(text) - source.Len(); read > size/8 {
+			t.Errorf("%s: it read %d bytes", failure, read)
+		}
+	}
+}
