@@ -9,8 +9,11 @@ import (
 	"strings"
 )
 
-// checkReferences refuses a schema whose pointers lead back to where they began without
-// going into the value. The validator would follow them until the process ran out of stack.
+// maxApplied bounds the schemas that apply to one value, counting each as often as it is reached.
+const maxApplied = 1_000_000
+
+// checkReferences refuses a schema whose pointers lead back to where they began without going into
+// the value, or that multiply past maxApplied. The validator follows every one, and cannot be interrupted.
 func checkReferences(schema json.RawMessage) error {
 	var root any
 	if err := json.Unmarshal(schema, &root); err != nil {
@@ -19,13 +22,16 @@ func checkReferences(schema json.RawMessage) error {
 	graph := references{next: map[string][]string{}, targets: map[string][]*url.URL{}, resources: map[string]string{"": "#"}}
 	graph.add("#", new(url.URL), root)
 	for place, targets := range graph.targets {
+		var places []string
 		for _, target := range targets {
-			graph.link(place, graph.placeOf(target))
+			places = append(places, graph.placeOf(target))
 		}
+		// The two bases of a reference mostly agree, and then it counts once.
+		graph.next[place] = append(graph.next[place], slices.Compact(places)...)
 	}
-	isDone := map[string]bool{} // false while a place is being followed
+	applied := map[string]int{}
 	for place := range graph.next {
-		if err := graph.follow(place, isDone); err != nil {
+		if err := graph.follow(place, applied); err != nil {
 			return err
 		}
 	}
@@ -105,18 +111,24 @@ func (r references) addObject(place string, base *url.URL, object map[string]any
 // inPlaceKeywords hold schemas for the same value, and not for a part of it.
 var inPlaceKeywords = []string{"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies"}
 
-func (r references) follow(place string, isDone map[string]bool) error {
-	if done, isSeen := isDone[place]; done {
+// follow records in applied how many schemas a place leads to, with itself. That is zero while it is being followed.
+func (r references) follow(place string, applied map[string]int) error {
+	if count, isSeen := applied[place]; count > 0 {
 		return nil
 	} else if isSeen {
 		return fmt.Errorf("%s refers to itself without going into a property or an item", place)
 	}
-	isDone[place] = false
+	applied[place] = 0
+	count := 1
 	for _, next := range r.next[place] {
-		if err := r.follow(next, isDone); err != nil {
+		if err := r.follow(next, applied); err != nil {
 			return err
 		}
+		count += applied[next]
+		if count > maxApplied {
+			return fmt.Errorf("%s applies over %d schemas to one value, once its references are followed", place, maxApplied)
+		}
 	}
-	isDone[place] = true
+	applied[place] = count
 	return nil
 }
