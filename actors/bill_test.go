@@ -185,12 +185,14 @@ func TestACancelledCallThatEndsVeryLateIsCharged(t *testing.T) {
 	equal(t, "the charge", (<-charges).Usage.Input, 20)
 }
 
-func TestAChargeThatIsNeverTakenHoldsUpNoOtherAndNoDeletionForEver(t *testing.T) {
+func TestARefusedChargeHoldsUpNoOtherAndIsNotLostToADeletion(t *testing.T) {
 	t.Parallel()
+	const refusals = 20 // their pauses add up to many hours
 	script := doortest.Sequence(doortest.Reply{Text: "a", Usage: doortest.Usage{Input: 13}}, doortest.Reply{Text: "b", Usage: doortest.Usage{Input: 20}})
-	taken := make(chan actors.Charge, 1)
+	taken := make(chan actors.Charge, 2)
+	var tries atomic.Int32
 	node := actortest.Start(t, actors.Agent{}, script, actortest.FrozenClock(), billing(func(_ context.Context, charge actors.Charge) error {
-		if charge.Usage.Input == 13 {
+		if charge.Usage.Input == 13 && tries.Add(1) <= refusals {
 			return errors.New("no such account")
 		}
 		taken <- charge
@@ -199,7 +201,7 @@ func TestAChargeThatIsNeverTakenHoldsUpNoOtherAndNoDeletionForEver(t *testing.T)
 	s := node.Session("s")
 	s.Ask("one")
 	s.Ask("two")
-	equal(t, "the charge that is taken", (<-taken).Usage.Input, 20)
+	equal(t, "the charge that is taken first", (<-taken).Usage.Input, 20)
 
 	deleted := make(chan error, 1)
 	go func() {
@@ -207,8 +209,10 @@ func TestAChargeThatIsNeverTakenHoldsUpNoOtherAndNoDeletionForEver(t *testing.T)
 		deleted <- err
 	}()
 	for len(deleted) == 0 {
-		node.Advance(time.Minute)
+		node.Advance(time.Hour)
 		runtime.Gosched()
 	}
 	check(t, <-deleted)
+	equal(t, "the charges taken before the deletion ended", len(taken), 1)
+	equal(t, "the charge that was refused", (<-taken).Usage.Input, 13)
 }

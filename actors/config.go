@@ -40,7 +40,7 @@ type Config struct {
 	// store it under its ID, and it counts exactly once.
 	//
 	// A subagent's usage is charged to the subagent's session alone. A deletion waits until
-	// Bill has taken the session's charges. If they have failed for an hour, it logs them and goes on.
+	// Bill has taken the session's charges. To write a charge off, return nil for it.
 	Bill func(ctx context.Context, charge Charge) error
 
 	// Logger gets the node's log, which holds no keys and none of a conversation. Nil discards it.

@@ -14,7 +14,7 @@ const (
 	maxBillsAtOnce = 100
 	// The pause after a bill that failed doubles between these two. The session may be unloaded meanwhile.
 	firstBillPause, longestBillPause = time.Second, time.Hour
-	// enoughDoublings is the number of pauses that add up to over an hour.
+	// enoughDoublings takes the first pause past the longest.
 	enoughDoublings = 12
 )
 
@@ -87,9 +87,5 @@ func (m *Machine) recordBills(first, last arena.ID, refused []arena.ID) {
 	m.ledger.Billed(first, last, refused, rest)
 }
 
-// awaitsBills reports whether a deletion has to wait for the host's billing. It outwaits
-// an outage of an hour, but a charge that is never taken must not keep a user's data for ever.
-func (m *Machine) awaitsBills() bool {
-	isHopeless := m.state.Billing.Failures > enoughDoublings && len(m.state.DueDebts()) == 0
-	return m.catalog.Bills && len(m.state.Debts) > 0 && !isHopeless
-}
+// awaitsBills reports whether a deletion has to wait for the host's billing. Only the host can write a charge off, by taking it.
+func (m *Machine) awaitsBills() bool { return m.catalog.Bills && len(m.state.Debts) > 0 }

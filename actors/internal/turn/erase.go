@@ -29,7 +29,7 @@ func (m handler) Delete(_ ledger.Command, deletion messages.Delete) *messages.Er
 	case erasure == nil && !deletion.Force && len(m.state.Debts) > 0 && !m.catalog.Bills:
 		return messages.ErrConflict.Errorf("session %q has usage to bill, and this node takes no bills: use one that does, or delete by force", m.session)
 	case erasure == nil && m.catalog.Bills && m.state.Billing.RetryAt != 0:
-		m.ledger.EndBillingPause() // so that no charge is given up without a last try
+		m.ledger.EndBillingPause() // so that the deletion does not sit out a long pause
 		m.ledger.Erase(ledger.Erasure{Descendants: deletion.Descendants})
 	case erasure == nil && !deletion.Descendants && m.isQuiet():
 		m.erase() // with no entry, so that a full disk can be cleared

@@ -270,7 +270,7 @@ type Notice struct{ Event messages.Event }
 
 // Erase asks for the session to be deleted. The machine takes no more input.
 type Erase struct {
-	// Unbilled are the charges that go with it.
+	// Unbilled are the charges that go with it, when it is deleted by force on a node that takes no bills.
 	Unbilled []ledger.Bill
 }
 
