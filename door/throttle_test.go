@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,13 @@ import (
 	"github.com/quire/quire/door/doortest"
 	"github.com/quire/quire/messages"
 )
+
+// inBubble is [synctest.Test] on one thread. The timers of a bubble share one context of
+// the race detector, which crashes if two threads fire them at once: go.dev/issue/78156.
+func inBubble(t *testing.T, test func(*testing.T)) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	synctest.Test(t, test)
+}
 
 // limitedHost is a provider in a synctest bubble, where minutes of waiting take no time.
 type limitedHost struct {
@@ -120,7 +128,7 @@ func TestABurstGoesAtTheRateThatIsAdmitted(t *testing.T) {
 	} {
 		for _, attempts := range []int{1, 4} {
 			t.Run(fmt.Sprint(name, ", attempts ", attempts), func(t *testing.T) {
-				synctest.Test(t, func(t *testing.T) {
+				inBubble(t, func(t *testing.T) {
 					host, start := c.host(), time.Now()
 					a := host.adapter(t, door.Model{MaxAttempts: attempts})
 					if err := errors.Join(burst(t, a, sessions)...); err != nil {
@@ -139,7 +147,7 @@ func TestABurstGoesAtTheRateThatIsAdmitted(t *testing.T) {
 func TestAProviderThatServesNobodySpendsTheAttempts(t *testing.T) {
 	for _, sessions := range []int{1, 200} {
 		for _, attempts := range []int{1, 4} {
-			synctest.Test(t, func(t *testing.T) {
+			inBubble(t, func(t *testing.T) {
 				host, start := &limitedHost{admits: func(string) bool { return false }, retryAfter: "1"}, time.Now()
 				for _, err := range burst(t, host.adapter(t, door.Model{MaxAttempts: attempts}), sessions) {
 					wantError(t, err, messages.ErrRateLimit, "slow down")
@@ -153,7 +161,7 @@ func TestAProviderThatServesNobodySpendsTheAttempts(t *testing.T) {
 }
 
 func TestASessionsOwnLastStepIsNotServiceToOthers(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
 		host := &limitedHost{admits: fixedWindow(1, time.Hour)}
 		a := host.adapter(t, door.Model{MaxAttempts: 2})
 		complete(t, a, sessionCall(a, "alone"))
@@ -165,7 +173,7 @@ func TestASessionsOwnLastStepIsNotServiceToOthers(t *testing.T) {
 }
 
 func TestTheWholeWaitIsBounded(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
 		host, start := &limitedHost{admits: tokenBucket(1, 1), retryAfter: "1"}, time.Now()
 		served := 0
 		for _, err := range burst(t, host.adapter(t, door.Model{RateLimitWait: 20 * time.Second}), 100) {
@@ -182,7 +190,7 @@ func TestTheWholeWaitIsBounded(t *testing.T) {
 }
 
 func TestOneCallThatIsAlwaysRefusedDoesNotHoldUpTheOthers(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
 		host := &limitedHost{admits: func(body string) bool { return !strings.Contains(body, "huge") }, retryAfter: "5"}
 		a := host.adapter(t, door.Model{RateLimitWait: 3 * time.Minute})
 		refused := make(chan error, 1)
@@ -208,7 +216,7 @@ func TestOneCallThatIsAlwaysRefusedDoesNotHoldUpTheOthers(t *testing.T) {
 }
 
 func TestCallsThatLeaveTheQueueDoNotBlockIt(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
 		host := &limitedHost{admits: tokenBucket(2, 2), retryAfter: "1"}
 		a := host.adapter(t, door.Model{})
 		var group sync.WaitGroup
