@@ -95,7 +95,7 @@ func (t *attempt) classify(status int, header http.Header, body []byte) *callErr
 		e.advice = tryAnotherModel
 		return e
 	case saysOverflow(all):
-		cause.Kind, e.window = messages.ErrOverflow, cmp.Or(max(p.Window, 0), windowIn(p.Message))
+		cause.Kind, e.window = messages.ErrOverflow, cmp.Or(plausibleWindow(p.Window), windowIn(p.Message))
 		return e
 	case status == http.StatusRequestEntityTooLarge || bytesText.MatchString(all):
 		// The limit is on bytes. Attachments are most of those, so they give way before any history does.

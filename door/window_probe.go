@@ -33,11 +33,7 @@ type probe struct {
 func (a *Adapter) askWindow(ctx context.Context, credential Credential) int {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	window := a.dialect.askWindow(probe{ctx, a, credential})
-	if window < minWindow || window > maxWindow {
-		return 0
-	}
-	return window
+	return plausibleWindow(a.dialect.askWindow(probe{ctx, a, credential}))
 }
 
 // llamaCpp returns the window of one slot, which may be only a share of the server's --ctx-size.

@@ -149,11 +149,19 @@ func numberIn(text string, pattern wording) int {
 // windowIn returns the window that an overflow states, or zero.
 func windowIn(message string) int {
 	for _, pattern := range windowTexts {
-		if window := numberIn(message, pattern); window > 0 {
+		if window := plausibleWindow(numberIn(message, pattern)); window > 0 {
 			return window
 		}
 	}
 	return 0
+}
+
+// plausibleWindow returns zero for a count that no model has, such as the 1 of "1 million tokens". A session would keep to it.
+func plausibleWindow(tokens int) int {
+	if tokens < minWindow || tokens > maxWindow {
+		return 0
+	}
+	return tokens
 }
 
 // timeUnits has each unit's names, less any "s" at their end.
