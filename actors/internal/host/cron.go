@@ -30,7 +30,7 @@ func NextFiring(schedule, zone string, after time.Time) (time.Time, error) {
 	}
 	var next time.Time
 	if everyHour := fields[0] == "@hourly" || (len(fields) > 1 && fields[1] == "*"); everyHour {
-		next = parsed.Next(after.In(location))
+		next = nextOfEveryHour(parsed, after.In(location))
 	} else {
 		next = nextByTheWall(parsed, after.In(location))
 	}
@@ -38,6 +38,17 @@ func NextFiring(schedule, zone string, after time.Time) (time.Time, error) {
 		return next, fmt.Errorf("the cron schedule %q never fires", schedule)
 	}
 	return next, nil
+}
+
+// nextOfEveryHour fires whenever the clock shows a time of the schedule. The library
+// alone may pass over a whole day whose midnight the clock skips, as it does in Cairo.
+func nextOfEveryHour(schedule cron.Schedule, after time.Time) time.Time {
+	next, byTheWall := schedule.Next(after), nextByTheWall(schedule, after)
+	isShown := !byTheWall.IsZero() && schedule.Next(byTheWall.Add(-time.Second)).Equal(byTheWall)
+	if isShown && (next.IsZero() || byTheWall.Before(next)) {
+		return byTheWall
+	}
+	return next
 }
 
 // nextByTheWall starts early, as a time that the clock has just skipped may still be to come.

@@ -16,6 +16,7 @@ func TestASchedulesNextFirings(t *testing.T) {
 		{"two times that it skips", "0,30 2 * * *", "America/New_York", "2030-03-10T00:00:00Z", "03-10 07:00, 03-10 07:30"},
 		{"a time that the clock repeats", "30 1 * * *", "America/New_York", "2030-11-03T00:00:00Z", "11-03 05:30, 11-04 06:30"},
 		{"every hour, while the clock repeats one", "30 * * * *", "America/New_York", "2030-11-03T05:00:00Z", "11-03 05:30, 11-03 06:30"},
+		{"every hour of a day whose midnight the clock skips", "0 * * * FRI", "Africa/Cairo", "2030-04-24T00:00:00Z", "04-25 22:00, 04-25 23:00"},
 	} {
 		at, _ := time.Parse(time.RFC3339, c.after)
 		var got []string
