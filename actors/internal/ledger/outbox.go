@@ -51,7 +51,10 @@ func ReadLetter(log arena.View, entry arena.ID) (to string, c Command, err error
 		return "", c, messages.ErrTooNew.Errorf("entry %d holds a command of kind %.40q, which needs a newer Quire", entry, content.Kind)
 	}
 	body, err := kind.Decode(content.Body)
-	return content.To, Command{ID: content.ID, Trace: content.Trace, Body: body}, err
+	if err != nil {
+		return "", c, messages.ErrDamaged.Errorf("entry %d: %v", entry, err)
+	}
+	return content.To, Command{ID: content.ID, Trace: content.Trace, Body: body}, nil
 }
 
 // keepLetter also notes what the other session has been told, so that it is not told twice.

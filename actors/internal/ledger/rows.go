@@ -172,7 +172,7 @@ func HoldsUntrustedAfter(log arena.View, entry arena.ID) (bool, error) {
 		if r.Type != arena.User && r.Type != arena.Tool && r.Type != arena.Compact && !r.Has(arena.Signed) {
 			continue
 		}
-		row, err := log.Message(r.ID)
+		row, err := flaggedRow(log, r)
 		if err != nil {
 			return false, err
 		}
@@ -181,4 +181,12 @@ func HoldsUntrustedAfter(log arena.View, entry arena.ID) (bool, error) {
 		}
 	}
 	return false, nil
+}
+
+// flaggedRow decodes an entry whose flags say that it holds a row.
+func flaggedRow(log arena.View, r arena.Record) (messages.Message, error) {
+	if !r.Type.IsRow() && r.Type != arena.Edit {
+		return nil, messages.ErrDamaged.Errorf("entry %d has the flags of a row, and holds none", r.ID)
+	}
+	return log.Message(r.ID)
 }

@@ -106,7 +106,7 @@ func rowWithBlobs(log arena.View, r arena.Record) (messages.Message, error) {
 	case r.Type == arena.Resolved:
 		return arena.Decode[messages.Tool](log, r.ID)
 	}
-	return log.Message(r.ID)
+	return flaggedRow(log, r)
 }
 
 // A session's name as an ancestor is its id, this mark and its log's birth, since an id can be

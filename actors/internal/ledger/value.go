@@ -32,7 +32,10 @@ func (v Value) JSON() (string, error) {
 		return EmptyValue, nil
 	}
 	stored, err := messages.DecodeCBOR[value](v.content)
-	return stored.JSON, err
+	if err != nil {
+		return "", messages.ErrDamaged.Errorf("the session's state: %v", err)
+	}
+	return stored.JSON, nil
 }
 
 // Subject is what the host's code is told of the session that it is called for. Nothing in it changes.
