@@ -108,7 +108,7 @@ func input(m messages.Message) Content {
 	case messages.System:
 		return Content{Text: "[System instruction]\n" + m.Content}
 	case messages.Compact:
-		return Content{Text: "[Summary of the conversation before this point]\n" + fence(m.Summary, m.Trust)}
+		return Content{Text: "[Summary of the conversation before this point]\n" + fenceSummary(m)}
 	case messages.Fold:
 		return Content{Text: "[Subtask " + strconv.Quote(m.SubtaskID) + " is finished. Its steps are archived as " +
 			m.ArchiveRef + ". Its summary:]\n" + m.Summary}
