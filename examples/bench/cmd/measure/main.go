@@ -125,9 +125,11 @@ func run(modules []string, lines []line, runs int) (err error) {
 	return errors.Join(err, r.server.Close())
 }
 
+// build leaves the race detector out, whatever GOFLAGS says: it empties every sync.Pool at random, which would blur the figures.
 func build(bin string, modules []string) error {
 	for _, module := range modules {
-		if output, err := exec.Command("go", "-C", module, "build", "-o", bin+"/", "./cmd/...").CombinedOutput(); err != nil {
+		command := exec.Command("go", "-C", module, "build", "-race=false", "-o", bin+"/", "./cmd/...")
+		if output, err := command.CombinedOutput(); err != nil {
 			return fmt.Errorf("build %s: %w\n%s", module, err, output)
 		}
 	}

@@ -31,10 +31,10 @@ func TestQuireDriver(t *testing.T) {
 			}
 		}
 	})
-	t.Run("allocates at most 150 KB a step at any length of history", func(t *testing.T) {
+	t.Run("allocates at most 120 KB a step at any length of history", func(t *testing.T) {
 		for _, d := range ours[1:] {
 			for _, history := range []string{"100", "1024", "10240"} {
-				if got := mustRun(t, line{flags: "-rounds 1 -history " + history}, r, d); got.BytesPerStep > 150_000 {
+				if got := mustRun(t, line{flags: "-rounds 3 -history " + history}, r, d); got.BytesPerStep > 120_000 {
 					t.Errorf("%s at %s KiB: %d bytes", d.wire, history, got.BytesPerStep)
 				}
 			}
