@@ -158,10 +158,11 @@ func TestBadFramesAreNamedAndChangeNothing(t *testing.T) {
 func FuzzLoad(f *testing.F) {
 	f.Add(everyType().Frames(0))
 	f.Add(encode(userFrame(1, 0), frame{Version: 1, ID: 2, Kind: 100}))
+	f.Add(encode(userFrame(1, 0), frame{Version: 2, ID: 2}))
 	f.Fuzz(func(t *testing.T, frames []byte) {
 		a, err := arena.Load(slices.Clone(frames))
 		if err != nil {
-			if !errors.Is(err, messages.ErrDamaged) {
+			if !errors.Is(err, messages.ErrDamaged) && !errors.Is(err, messages.ErrTooNew) {
 				t.Fatal(err)
 			}
 			return
