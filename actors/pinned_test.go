@@ -73,3 +73,30 @@ func TestAPinnedResultOutlastsCompactionOnceAndWithinItsBound(t *testing.T) {
 	compact()
 	holds(map[string]int{"second-a": 0, "second-b": 1, "second-c": 1})
 }
+
+func TestAPinVoidsTheReasoningOfAnotherBranchThatItChanges(t *testing.T) {
+	t.Parallel()
+	for _, unpin := range []bool{false, true} {
+		thought := func(doortest.Request) doortest.Reply { return doortest.Reply{Reasoning: "hm", Text: "ok"} }
+		node := actortest.Start(t, actors.Agent{Model: door.Model{Effort: "high"}}, thought, actortest.Provider(doortest.BindReasoning()))
+		s := node.Session("s")
+		s.Ask("one")
+		s.Ask("two")
+		rows := s.Transcript()
+		question, answer := rows[2].Head().ID, rows[3].Head().ID
+		s.Do(messages.Pin{Row: question, Unpin: !unpin})
+		s.Do(messages.FoldRows{From: question, SubtaskID: "part", Summary: "folded"})
+		s.Ask("three")
+		rows = s.Transcript()
+		afterFold := rows[len(rows)-1].Head().ID
+
+		// Before the fold, the model sees the question whether it is pinned or not.
+		s.Do(messages.Select{Row: answer})
+		s.Do(messages.Pin{Row: question, Unpin: unpin})
+		s.Do(messages.Select{Row: afterFold})
+		before := len(node.Requests())
+		answered(t, s.Ask("four"), "ok") // the test kit fails on a request that the provider refuses
+		equal(t, "requests", len(node.Requests())-before, 1)
+		equal(t, "whether the question is sent", strings.Contains(sent(lastRequest(node)), "two"), !unpin)
+	}
+}

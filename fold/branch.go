@@ -238,6 +238,31 @@ func (b Branch) Context() []arena.ID {
 	return slices.DeleteFunc(rows, b.dropped)
 }
 
+// IsChangedByPinsSince reports whether the pins that were set since an earlier reading may change what a model sees.
+// A row keeps its pin on every branch, so that includes the branches that are not selected.
+func (b Branch) IsChangedByPinsSince(earlier Branch) bool {
+	for r := range b.log.After(earlier.log.Len()) {
+		if r.Type == arena.Pin && b.mayBeCoveredElsewhere(r.Ref) {
+			return true
+		}
+	}
+	return !slices.Equal(earlier.Context(), b.Context())
+}
+
+// mayBeCoveredElsewhere reports whether another branch has a summary or a fold that is newer than the row.
+func (b Branch) mayBeCoveredElsewhere(row arena.ID) bool {
+	selected := b.Rows()
+	for r := range b.log.After(row) {
+		if r.Type != arena.Compact && r.Type != arena.Fold {
+			continue
+		}
+		if _, isSelected := slices.BinarySearch(selected, r.ID); !isSelected {
+			return true
+		}
+	}
+	return false
+}
+
 func (b Branch) appendRows(rows []arena.ID, k key) []arena.ID {
 	from := len(rows)
 	for row := k.last; row >= k.first; row = b.log.At(row).Parent {

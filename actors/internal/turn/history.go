@@ -2,7 +2,6 @@ package turn
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/quire/quire/actors/internal/ledger"
@@ -60,13 +59,17 @@ func (m *Machine) selectRow(row arena.ID) {
 
 func (m handler) Pin(c ledger.Command, pin messages.Pin) *messages.Error {
 	return m.amend(c, pin.Row, func(row arena.ID) {
-		before := m.branch().Context()
+		before := m.branch()
 		m.ledger.Pin(row, !pin.Unpin)
-		// Most pins change nothing yet, and must not cost the prompt cache.
-		if !slices.Equal(before, m.branch().Context()) {
-			m.ledger.Rebind()
-		}
+		m.rebindAfterPins(before)
 	})
+}
+
+// rebindAfterPins voids bound reasoning only if it must: most pins change nothing yet, and must not cost the prompt cache.
+func (m *Machine) rebindAfterPins(before fold.Branch) {
+	if m.branch().IsChangedByPinsSince(before) {
+		m.ledger.Rebind()
+	}
 }
 
 func (m handler) Edit(c ledger.Command, edit messages.Edit) *messages.Error {

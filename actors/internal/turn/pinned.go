@@ -62,9 +62,7 @@ func (m *Machine) pin(call messages.ToolCall, row messages.Tool) messages.Tool {
 			row.Note = strings.TrimSpace(row.Note + " " + fmt.Sprintf(unpinnedNote, old.call.Name, old.call.Arguments))
 		}
 	}
-	if !slices.Equal(context, m.branch().Context()) {
-		m.ledger.Rebind()
-	}
+	m.rebindAfterPins(branch)
 	row.Pinned = true
 	return row
 }
@@ -105,16 +103,13 @@ func (m *Machine) pins(name string) bool {
 // to a smaller model. It reports whether there were any. A user's pins stay.
 func (m *Machine) unpinResults(agent *Agent) bool {
 	branch := m.branch()
-	context := branch.Context()
-	results := m.pinnedResults(agent, branch, context)
+	results := m.pinnedResults(agent, branch, branch.Context())
 	for _, result := range results {
 		m.ledger.Pin(result.entry, false)
 		cause := messages.ErrOverflow.Errorf("there is no room for the result of %s %s", result.call.Name, result.call.Arguments)
 		m.warn(cause, "letting it be summarised")
 	}
-	if !slices.Equal(context, m.branch().Context()) {
-		m.ledger.Rebind()
-	}
+	m.rebindAfterPins(branch)
 	return len(results) > 0
 }
 
