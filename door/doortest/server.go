@@ -193,7 +193,9 @@ func route(path string) (w wire, model string, ok bool) {
 }
 
 func (s *Server) serve(w http.ResponseWriter, hr *http.Request) {
-	if asksForWindow(hr) {
+	// This port may have been a gRPC server's a moment ago, whose clients still dial it. They are no part of the test.
+	isHTTP2Preface := hr.Method == "PRI"
+	if asksForWindow(hr) || isHTTP2Preface {
 		http.NotFound(w, hr)
 		return
 	}

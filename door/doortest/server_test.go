@@ -3,6 +3,8 @@ package doortest_test
 import (
 	"context"
 	"errors"
+	"io"
+	"net"
 	"net/http"
 	"reflect"
 	"strings"
@@ -192,5 +194,21 @@ func TestStartRefusesBadArguments(t *testing.T) {
 	}
 	if _, err := Start(Sequence(), ChatDialect("klingon")); err == nil || !strings.Contains(err.Error(), "klingon") {
 		t.Errorf("unknown dialect: %v", err)
+	}
+}
+
+func TestAStrayHTTP2ClientIsNotARequest(t *testing.T) {
+	s := start(t, Sequence())
+	conn, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	if _, err := io.WriteString(conn, "PRI * HTTP/2.0\r\n\r\n"); err != nil {
+		t.Fatal(err)
+	}
+	answer, err := io.ReadAll(conn)
+	if err != nil || !strings.Contains(string(answer), "404") || len(s.Requests()) != 0 {
+		t.Errorf("got %q, %v, and the requests %+v", answer, err, s.Requests())
 	}
 }
